@@ -51,6 +51,11 @@ selector:
     smoothness: 0.5
     clearance: 1.5
 
+sketch:
+  length_m: 3.0               # Of the path that one stroke stands for: 2 to 6.
+  adapter: pls                # pls or mlp, both fitted on synthetic strokes; or a file that the console saved.
+  fidelity_per_m: 10.0        # Taken off a candidate's Q for each metre that it strays from the stroke.
+
 safety:
   margin_m: 0.07              # Beyond the radius, at rest: pose noise, drift and tracking error.
   margin_per_speed_s: 0.025   # And this much more for each m/s.

@@ -13,3 +13,5 @@ uint8[] clear
 float64[] uncertainty_m2
 float64[] risk
 string reason
+float64[] deviation_m
+float64 look_rad

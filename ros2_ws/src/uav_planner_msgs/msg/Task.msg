@@ -12,3 +12,5 @@ uint8 status
 float64[] goal_m
 float64 remaining_m
 string reason
+uint32[2] path_m_shape
+float64[] path_m

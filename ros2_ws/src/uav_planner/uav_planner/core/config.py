@@ -100,6 +100,12 @@ class SelectorConfig(Section):
     reward: RewardWeights
 
 
+class SketchConfig(Section):
+    length_m: Annotated[Number, Field(ge=2, le=6)]
+    adapter: Annotated[str, Field(min_length=1)]
+    fidelity_per_m: NonNegative
+
+
 class SafetyConfig(Section):
     margin_m: Annotated[Number, Field(ge=0.02, le=0.3)]
     margin_per_speed_s: Annotated[Number, Field(gt=0, le=0.2)]
@@ -190,6 +196,7 @@ class Config(Section):
     map: MapConfig
     planner: PlannerConfig
     selector: SelectorConfig
+    sketch: SketchConfig
     safety: SafetyConfig
     mission: MissionConfig
     px4: Px4Config

@@ -1,5 +1,6 @@
 """Reading the YAML and JSON files that users write, with one clear message for each mistake."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -80,6 +81,17 @@ def read_mapping(path: Path) -> dict[str, Any]:
     if not isinstance(document, dict | None):
         raise InputError(f"{path}: expected 'key: value' lines, found a {type(document).__name__}")
     return document or {}
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_bytes(path, MAX_DOCUMENT_BYTES))
+    except RecursionError:
+        raise InputError(f"{path}: nested too deeply") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: line {error.lineno}: not readable as JSON: {error.msg}") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not readable as JSON: {error}") from None
 
 
 def _check_nesting(content: bytes) -> None:

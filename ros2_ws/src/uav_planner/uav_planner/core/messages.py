@@ -1,11 +1,15 @@
 """The messages between stages.
 
 Positions are in `odom`. Times are nanoseconds on the stack's steady clock. Messages of different
-`epoch` are in unrelated frames and must not be mixed.
+`epoch` are in unrelated frames and must not be mixed. A field that joins a released message needs a
+default: that is what older recordings are read with.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from enum import IntEnum
+
+import numpy as np
 
 from uav_planner.core.arrays import Bytes1, Bytes3, Floats, Floats1, Floats2, Floats3, Ints1, Singles2
 
@@ -82,6 +86,39 @@ class Cloud:
     points_m: Singles2
 
 
+@dataclass(frozen=True, eq=False)
+class Stroke:
+    """What an operator drew. It moves nothing until FLY_SKETCH is requested."""
+
+    stroke_id: int
+    frame_stamp_ns: int  # The capture of the image that it was drawn on; 0 for the newest.
+    points_uv: Floats2  # 0 to 1 from the image's top left, in drawing order.
+
+
+@dataclass(frozen=True, eq=False)
+class SketchAdapter:
+    """Two layers for each form of stroke, from stroke to projection. A layer's last row is its bias."""
+
+    first: Floats3
+    second: Floats3
+    rectified: bool  # A ReLU between the layers makes it an MLP; without, it is affine.
+
+
+@dataclass(frozen=True, eq=False)
+class Sketch:
+    """The answer to each `Stroke`: the path that it means, or why there is none."""
+
+    stamp_ns: int
+    epoch: int
+    stroke_id: int
+    frame_stamp_ns: int
+    stroke_uv: Floats2  # Smoothed and thinned, for drawing.
+    candidates_m: Floats3
+    clear: Bytes1  # 1 for each candidate that is both clear and true to the stroke.
+    path_m: Floats2  # No rows if none of the stroke can be flown.
+    reason: str  # Why there is no path, or why it is cut short.
+
+
 class Action(IntEnum):
     GO_TO = 0  # Fly to position_m.
     GO_TO_LEVEL = 1  # Fly to its x and y at the present altitude.
@@ -90,6 +127,7 @@ class Action(IntEnum):
     TAKE_OFF = 4  # Arm, and climb by position_m[2].
     ENGAGE = 5  # Take control of a vehicle that is already flying.
     LAND = 6
+    FLY_SKETCH = 7  # Fly the sketch whose stroke_id is request_id, waiting briefly if it is on its way.
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +159,7 @@ class Task:
     goal_m: Floats1
     remaining_m: float
     reason: str
+    path_m: Floats2 = field(default_factory=lambda: np.empty((0, 3)))  # A sketch's path; none for a goal.
 
 
 class Phase(IntEnum):
@@ -173,6 +212,8 @@ class Candidates:
     uncertainty_m2: Floats1
     risk: Floats1
     reason: str  # Why there is no way on; empty if there is one.
+    deviation_m: Floats1 = field(default_factory=lambda: np.empty(0))  # From the sketch, if there is one.
+    look_rad: float = math.nan  # Stand still and face this way; NaN to fly.
 
 
 @dataclass(frozen=True, eq=False)

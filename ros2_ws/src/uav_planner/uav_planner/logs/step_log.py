@@ -17,8 +17,7 @@ from rosbags.interfaces import Connection
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, ReaderError, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from uav_planner.core.config import Config
-from uav_planner.core.documents import validate
+from uav_planner.core.config import Config, load_config
 from uav_planner.core.errors import InputError
 from uav_planner.core.stage import Inputs
 from uav_planner.runtime import codec
@@ -115,7 +114,7 @@ def read_step_log(path: Path) -> Iterator[tuple[Config, Iterator[LoggedStep]]]:
                 raise InputError(
                     f"{path}: format_version: this release reads {FORMAT_VERSION}, found {found}"
                 )
-            yield validate(Config, header["config"], path), _steps(path, records)
+            yield load_config().overlaid(header["config"], path), _steps(path, records)
     except (ReaderError, FileNotFoundError) as error:
         raise InputError(f"{path}: not readable as a rosbag2: {error}") from None
 

@@ -11,6 +11,7 @@ from pydantic import ConfigDict
 from uav_planner.core.config import Config
 from uav_planner.core.documents import Positive, Section, read_bytes, read_mapping, validate
 from uav_planner.core.errors import InputError
+from uav_planner.core.paths import MODELS_DIR
 from uav_planner.core.voxels import MAP_FORMAT
 
 MODEL_FORMAT = 1
@@ -30,6 +31,12 @@ class Card(Section):
     command: str
     data: dict[str, Any]
     scores: dict[str, Any]
+
+
+def model_folder(config: Config, file: str) -> Path:
+    """Where a sketch model is. A folder of goal models alone borrows the shipped ones."""
+    folder = config.planner.models_dir
+    return folder if (folder / file).exists() else MODELS_DIR
 
 
 def read_card(folder: Path, name: str) -> Card:

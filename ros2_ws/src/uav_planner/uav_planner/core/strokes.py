@@ -1,0 +1,44 @@
+"""Strokes as operators give them: rows of (u, v), 0 to 1 from the image's top left, in drawing order."""
+
+from pathlib import Path
+
+import numpy as np
+from pydantic import ConfigDict, RootModel
+
+from uav_planner.core.arrays import Floats
+from uav_planner.core.documents import Number, read_json, validate
+from uav_planner.core.errors import InputError
+
+MAX_STROKE_POINTS = 100_000
+EDGE_SLACK = 0.02  # A point this far off the image is still on its edge.
+
+
+class _Points(RootModel[list[tuple[Number, Number]]]):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+def check_stroke(points_uv: Floats) -> None:
+    """Refuse what is not a stroke. One that only strays off the image is held to its edge later."""
+    if points_uv.size == 0:
+        raise InputError("the stroke is empty")
+    if points_uv.ndim != 2 or points_uv.shape[1] != 2:
+        raise InputError("each point of a stroke should be two numbers, u and v")
+    if len(points_uv) > MAX_STROKE_POINTS:
+        raise InputError(f"the stroke has {len(points_uv):,} points; the limit is {MAX_STROKE_POINTS:,}")
+    if not np.isfinite(points_uv).all():
+        raise InputError("the stroke has a point that is not a finite number")
+    if not (np.abs(points_uv - 0.5) <= 0.5 + EDGE_SLACK).all(axis=1).any():
+        raise InputError("the stroke lies off the image: u and v run from 0 to 1, and are not pixels")
+
+
+def read_stroke(path: Path) -> Floats:
+    """A JSON list of [u, v]."""
+    document = read_json(path)
+    if not isinstance(document, list):
+        raise InputError(f"{path}: expected a list of [u, v] points")
+    points_uv = np.array(validate(_Points, document, path).root)
+    try:
+        check_stroke(points_uv)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return points_uv
