@@ -4,7 +4,7 @@ from uav_planner.evaluate import SUITE_SPEED_M_S
 from uav_planner.evaluate.network import compare_samplers
 from uav_planner.evaluate.selection import compare_policies
 from uav_planner.learn.export import write_card
-from uav_planner.learn.pipeline import Run
+from uav_planner.learn.run import Run
 from uav_planner.planning.models import read_card
 
 SAMPLER_FLIGHTS = 21

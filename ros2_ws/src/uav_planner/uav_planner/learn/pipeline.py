@@ -2,15 +2,12 @@
 
 import hashlib
 import shutil
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from uav_planner.core.config import Config
 from uav_planner.core.errors import InputError
 from uav_planner.learn.denoiser import DDIM_LEVELS, DdimSampler, Denoiser
 from uav_planner.learn.diffusion import BATCH_WINDOWS, DiffusionLoss, example_inputs
@@ -19,8 +16,8 @@ from uav_planner.learn.export import export_graph, write_model
 from uav_planner.learn.optimise import optimise, training_device
 from uav_planner.learn.q_learning import QFunction, QLoss
 from uav_planner.learn.rollouts import training_rollout
+from uav_planner.learn.run import Run
 from uav_planner.learn.shards import Arrays, gather, joined
-from uav_planner.learn.worlds import training_world_seed
 from uav_planner.planning.features import FEATURES, reward_weights
 from uav_planner.planning.models import Network
 from uav_planner.planning.window import CANDIDATES, SHAPES
@@ -33,25 +30,6 @@ Q_STEPS = 6000
 
 _ROLLOUT_SEEDS_FROM = 500_000
 _MODEL_SUFFIXES = (".safetensors", ".onnx", ".yaml")
-
-
-@dataclass(frozen=True)
-class Run:
-    config: Config
-    out_dir: Path
-    scale: float  # On every count of flights and steps.
-    jobs: int
-    command: str
-
-    @property
-    def work_dir(self) -> Path:
-        return self.out_dir / "work"
-
-    def count(self, full: int) -> int:
-        return max(round(full * self.scale), 1)
-
-    def world_seeds(self, first: int, full_count: int) -> list[int]:
-        return [training_world_seed(self.config.seed, first + n) for n in range(self.count(full_count))]
 
 
 def prepare(run: Run) -> None:
