@@ -2,7 +2,7 @@
 <package format="3">
   <name>uav_planner_msgs</name>
   <version>0.1.0</version>
-  <description>The messages between uav_planner's stages, and its action.</description>
+  <description>The messages between uav_planner's stages, and its actions.</description>
   <maintainer email="maintainers@uav-planner.invalid">The uav_planner authors</maintainer>
   <license>BSD-3-Clause</license>
 

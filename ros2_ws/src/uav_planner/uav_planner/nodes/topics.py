@@ -13,12 +13,22 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from uav_planner.core.config import Config
 from uav_planner.core.errors import InputError
-from uav_planner.core.messages import Candidates, DepthImage, Intrinsics, Plan, Request, Task
+from uav_planner.core.messages import (
+    Candidates,
+    DepthImage,
+    Intrinsics,
+    Plan,
+    Request,
+    Sketch,
+    SketchAdapter,
+    Stroke,
+    Task,
+)
 from uav_planner.nodes import camera_edge, px4_edge
 from uav_planner.runtime import codec
 
 # Losing one of these loses a decision. Everything else is a stream, where the next message beats a resend.
-RELIABLE = (Request, Task, Candidates, Plan)
+RELIABLE = (Request, Task, Candidates, Plan, Stroke, Sketch, SketchAdapter)
 RELIABLE_HISTORY = 16
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
