@@ -10,9 +10,10 @@ from numpy.random import Generator
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Geofence
 from uav_planner.core.errors import InputError
-from uav_planner.core.frames import yaw_matrix
+from uav_planner.sim import world_obstacles as obstacles
 from uav_planner.sim.world import World
-from uav_planner.sim.world_shapes import Point, box, cubes, cylinder, join, limits_m, rod, sphere
+from uav_planner.sim.world_obstacles import INDOOR_HEIGHT_M, Obstacle
+from uav_planner.sim.world_shapes import box, cylinder, join, limits_m
 from uav_planner.sim.world_tree import build_tree
 
 CLEAR_RADIUS_M = 1.3  # Round the start and the goal, and down to the ground for take-off and landing.
@@ -21,11 +22,8 @@ WAY_CLEARANCE_M = 0.45  # A 0.25 m vehicle and its margins.
 _ATTEMPTS = 20
 _SEARCH_STEP_M = 0.25
 _WALL_M = 0.15
-_INDOOR_HEIGHT_M = 3.0
-_VOXEL_M = 0.1
 
 Cell = tuple[int, int]
-Obstacle = Callable[[Generator, float, float], Floats]  # Draws one at x, y.
 
 
 def forest(
@@ -56,12 +54,48 @@ def clutter(
     There are `density_per_m2` of them. The goal is `length_m` from the start, and the bounds are
     `width_m` across.
     """
-    kinds = (_crate, _crate, _ball, _pole, _pole, _low_wall, _overhang, _gate, _crowned_tree)
-
-    def any_kind(random: Generator, x: float, y: float) -> Floats:
-        return kinds[random.integers(len(kinds))](random, x, y)
-
+    any_kind = obstacles.any_of(
+        obstacles.crate,
+        obstacles.crate,
+        obstacles.ball,
+        obstacles.pole,
+        obstacles.pole,
+        obstacles.low_wall,
+        obstacles.overhang,
+        obstacles.gate,
+        obstacles.crowned_tree,
+    )
     return _field("clutter", seed, any_kind, density_per_m2, length_m, width_m, ceiling_m=4.0, altitude_m=1.5)
+
+
+def gates(seed: int, *, density_per_m2: float = 0.08, length_m: float = 24.0, width_m: float = 12.0) -> World:
+    """Gates and windows to pass through, bars and beams to pass under, low walls and boxes to pass over.
+
+    The options are those of `clutter`.
+    """
+    through = (obstacles.gate, obstacles.hoop, obstacles.hoop, obstacles.window)
+    any_kind = obstacles.any_of(
+        *through, obstacles.hurdle, obstacles.beam, obstacles.beam, obstacles.low_wall, obstacles.low_box
+    )
+    return _field("gates", seed, any_kind, density_per_m2, length_m, width_m, ceiling_m=4.0, altitude_m=1.5)
+
+
+def ladders(
+    seed: int, *, density_per_m2: float = 0.15, length_m: float = 20.0, width_m: float = 10.0
+) -> World:
+    """Step ladders and leaning ladders with thin rails and rungs, among upright prisms and low boxes.
+
+    The options are those of `clutter`.
+    """
+    any_kind = obstacles.any_of(
+        obstacles.step_ladder,
+        obstacles.step_ladder,
+        obstacles.leaning_ladder,
+        obstacles.prism,
+        obstacles.prism,
+        obstacles.low_box,
+    )
+    return _field("ladders", seed, any_kind, density_per_m2, length_m, width_m, ceiling_m=4.0, altitude_m=1.5)
 
 
 def thicket(
@@ -73,7 +107,14 @@ def thicket(
     across.
     """
     return _field(
-        "thicket", seed, _leafy_tree, density_per_m2, length_m, width_m, ceiling_m=4.0, altitude_m=1.0
+        "thicket",
+        seed,
+        obstacles.leafy_tree,
+        density_per_m2,
+        length_m,
+        width_m,
+        ceiling_m=4.0,
+        altitude_m=1.0,
     )
 
 
@@ -100,7 +141,7 @@ def rooms(
             near_m, far_m = middle_m - along * door_m / 2, middle_m + along * door_m / 2
             walls += [_wall(from_m, near_m), _wall(far_m, to_m), _wall(near_m, far_m, bottom_m=2.2)]
             doors_m.append(np.append(middle_m, 1.5))
-        furniture = _scatter(random, _furniture, density_per_m2, bounds, [start_m, goal_m, *doors_m])
+        furniture = _scatter(random, obstacles.furniture, density_per_m2, bounds, [start_m, goal_m, *doors_m])
         return World(f"rooms:{seed}", join([*walls, furniture]), bounds, start_m, goal_m)
 
     return _first_passable(draw)
@@ -120,7 +161,7 @@ def maze(seed: int, *, grid: Cell = (5, 5), cell_m: float = 3.0) -> World:
 
 
 GENERATORS: dict[str, Callable[..., World]] = {
-    generate.__name__: generate for generate in (forest, clutter, thicket, rooms, maze)
+    generate.__name__: generate for generate in (forest, clutter, gates, ladders, thicket, rooms, maze)
 }
 
 
@@ -212,85 +253,11 @@ def _intrudes(shapes: Floats, points_m: Floats) -> bool:
     return any(tree.nearest(point_m, 0.0)[0] < CLEAR_RADIUS_M for point_m in near_m)
 
 
-def _turned(random: Generator, x: float, y: float, *parts: tuple[Point, Point]) -> Floats:
-    """Boxes, each a centre and a size in a frame on the ground at x, y with a random heading."""
-    rotation = yaw_matrix(random.uniform(0, math.tau))
-    return join(box(rotation @ centre_m + (x, y, 0), size_m, rotation) for centre_m, size_m in parts)
-
-
-def _crate(random: Generator, x: float, y: float) -> Floats:
-    size_m = random.uniform((0.4, 0.4, 0.8), (1.8, 1.8, 4.5))
-    return _turned(random, x, y, ((0, 0, size_m[2] / 2), size_m))
-
-
-def _ball(random: Generator, x: float, y: float) -> Floats:
-    return sphere((x, y, random.uniform(0.5, 3.0)), random.uniform(0.3, 0.9))
-
-
-def _pole(random: Generator, x: float, y: float) -> Floats:
-    lean_x, lean_y = random.normal(0, 0.4, 2)
-    return rod((x, y, 0), (x + lean_x, y + lean_y, 5.0), random.uniform(0.02, 0.06))
-
-
-def _low_wall(random: Generator, x: float, y: float) -> Floats:
-    length_m, height_m = random.uniform((2.0, 0.7), (5.0, 1.6))
-    return _turned(random, x, y, ((0, 0, height_m / 2), (0.2, length_m, height_m)))
-
-
-def _overhang(random: Generator, x: float, y: float) -> Floats:
-    depth_m, span_m, under_m, thick_m = random.uniform((0.6, 1.5, 1.5, 0.2), (2.0, 3.0, 2.4, 1.0))
-    post = ((0, 0.1 - span_m / 2, under_m / 2), (0.2, 0.2, under_m))
-    return _turned(random, x, y, post, ((0, 0, under_m + thick_m / 2), (depth_m, span_m, thick_m)))
-
-
-def _gate(random: Generator, x: float, y: float) -> Floats:
-    opening_m, height_m, bar_m = random.uniform((1.3, 2.0, 0.1), (2.4, 2.8, 0.3))
-    posts = [
-        ((0, side * (opening_m + bar_m) / 2, height_m / 2), (bar_m, bar_m, height_m)) for side in (-1, 1)
-    ]
-    return _turned(
-        random, x, y, *posts, ((0, 0, height_m + bar_m / 2), (bar_m, opening_m + 2 * bar_m, bar_m))
-    )
-
-
-def _crowned_tree(random: Generator, x: float, y: float) -> Floats:
-    trunk_m, crown_m, under_m = random.uniform((0.08, 0.7, 1.4), (0.25, 1.4, 2.6))
-    height_m = under_m + crown_m
-    return join([cylinder((x, y, height_m / 2), trunk_m, height_m), sphere((x, y, height_m), crown_m)])
-
-
-def _leafy_tree(random: Generator, x: float, y: float) -> Floats:
-    """A trunk and rising branches, each ending in a tuft of leaves that may hang below it."""
-    trunk_m, lowest_m, crown_height_m, reach_m = random.uniform((0.06, 1.0, 1.5, 0.6), (0.2, 2.5, 2.5, 1.3))
-    height_m = lowest_m + crown_height_m
-    wood, leaves_m = [cylinder((x, y, height_m / 2), trunk_m, height_m)], []
-    for fork_m in np.linspace(lowest_m, height_m - 0.3, random.integers(6, 11)):
-        heading_rad, out_m, rise_m = random.uniform((0, 0.4 * reach_m, 0), (math.tau, reach_m, 0.5))
-        tip_m = (x + out_m * math.cos(heading_rad), y + out_m * math.sin(heading_rad), fork_m + rise_m)
-        wood.append(rod((x, y, fork_m), tip_m, random.uniform(0.02, 0.04)))
-        spread_m = random.uniform((0.1, 0.1, 0.06), (0.22, 0.22, 0.15))
-        leaves_m.append(tip_m + spread_m * random.standard_normal((150, 3)).clip(-1.8, 1.8))
-    return join([*wood, cubes(np.concatenate(leaves_m), _VOXEL_M)])
-
-
-def _furniture(random: Generator, x: float, y: float) -> Floats:
-    kind = random.integers(4)
-    if kind == 0:  # A table.
-        legs = [((a, b, 0.35), (0.06, 0.06, 0.7)) for a in (-0.35, 0.35) for b in (-0.7, 0.7)]
-        return _turned(random, x, y, *legs, ((0, 0, 0.725), (0.8, 1.5, 0.05)))
-    if kind == 1:  # A standard lamp.
-        return join([cylinder((x, y, 0.8), 0.025, 1.6), cylinder((x, y, 1.75), 0.2, 0.3)])
-    if kind == 2:  # A pillar.
-        return cylinder((x, y, _INDOOR_HEIGHT_M / 2), random.uniform(0.12, 0.25), _INDOOR_HEIGHT_M)
-    size_m = random.uniform((0.4, 0.6, 0.9), (0.7, 1.6, 2.2))  # A cupboard.
-    return _turned(random, x, y, ((0, 0, size_m[2] / 2), size_m))
-
-
 def _building(grid: Cell, cell_m: float) -> tuple[Geofence, Floats, Floats]:
     """Bounds, start and goal. Cell (0, 0) is centred on the origin, and the walls outreach the fence."""
     x, y = (grid[0] - 1) * cell_m, (grid[1] - 1) * cell_m
     half_m = cell_m / 2
-    bounds = Geofence(min_m=(-half_m, -half_m, 0), max_m=(x + half_m, y + half_m, _INDOOR_HEIGHT_M - 0.4))
+    bounds = Geofence(min_m=(-half_m, -half_m, 0), max_m=(x + half_m, y + half_m, INDOOR_HEIGHT_M - 0.4))
     return bounds, np.array([0, 0, 1.5]), np.array([x, y, 1.5])
 
 
@@ -310,7 +277,7 @@ def _partitions(grid: Cell, cell_m: float) -> list[tuple[tuple[Cell, Cell], Floa
 def _wall(from_m: Floats, to_m: Floats, bottom_m: float = 0.0, overrun_m: float = 0.0) -> Floats:
     size_m = np.where(from_m == to_m, _WALL_M, np.abs(to_m - from_m) + 2 * overrun_m)
     return box(
-        (*(from_m + to_m) / 2, (bottom_m + _INDOOR_HEIGHT_M) / 2), (*size_m, _INDOOR_HEIGHT_M - bottom_m)
+        (*(from_m + to_m) / 2, (bottom_m + INDOOR_HEIGHT_M) / 2), (*size_m, INDOOR_HEIGHT_M - bottom_m)
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uav_planner.core.arrays import Floats
+from uav_planner.core.frames import yaw_matrix
 
 BOX, CYLINDER, SPHERE, TRIANGLE = range(4)
 
@@ -94,6 +95,14 @@ def cubes(points_m: Floats, voxel_m: float) -> Floats:
 
 def join(tables: Iterable[Floats]) -> Floats:
     return np.concatenate([np.empty((0, COLUMNS)), *tables])
+
+
+def placed(shapes: Floats, offset_m: Point, yaw_rad: float = 0.0) -> Floats:
+    """A copy that is turned about the z axis and then moved."""
+    rotation, table = yaw_matrix(yaw_rad), shapes.copy()
+    centres_m(table)[:] = centres_m(shapes) @ rotation.T + offset_m
+    table[:, AXES : AXES + 9] = (axes(shapes) @ rotation.T).reshape(-1, 9)
+    return table
 
 
 def centres_m(shapes: Floats) -> Floats:
