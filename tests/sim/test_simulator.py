@@ -7,7 +7,7 @@ import pytest
 from flight_rig import TINY_CAMERA, Idle, blind_scenario, blind_stages, fly_blind
 
 from uav_planner.core import px4_messages as px4
-from uav_planner.core.messages import Candidates, DepthImage, Phase, Plan, VehicleState
+from uav_planner.core.messages import Candidates, DepthImage, Phase, Plan, Request, VehicleState
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns, to_s
 from uav_planner.runtime.runner import START_NS
@@ -198,3 +198,11 @@ def test_the_planner_crashes_and_turns_hostile():
     summary = result.summary
     assert summary["planning_rounds"] == summary["rounds_without_clear_candidate"]
     assert summary["planning_rounds"] == pytest.approx(len(heard_of(heard, Candidates)), abs=1)
+
+
+def test_a_piloted_flight_sends_nothing_and_outlasts_its_timeout():
+    simulator = Simulator(blind_scenario(goals_m=(), piloted=True, takeoff=True, timeout_s=0.5))
+    sent = [message for tick in range(1300) for message in simulator.step(to_ns(1 + tick / 100), Inputs())]
+    assert not simulator.finished
+    assert not any(isinstance(message, Request) for message in sent)
+    assert simulator.result().summary["goal_distance_m"] is None

@@ -57,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--step-log", action="store_true", help="also record every step and message, as a rosbag2")
 
 
-def scenario_from(args: argparse.Namespace) -> Scenario:
+def scenario_from(args: argparse.Namespace, *, piloted: bool = False) -> Scenario:
     config = config_from(args)
     bounds = bounds_from(args, config)
 
@@ -73,6 +73,7 @@ def scenario_from(args: argparse.Namespace) -> Scenario:
         takeoff=args.takeoff,
         faults=args.fault,
         timeout_s=args.timeout,
+        piloted=piloted,
     )
 
 

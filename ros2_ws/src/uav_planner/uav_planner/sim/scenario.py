@@ -31,6 +31,7 @@ class Scenario:
     takeoff: bool
     faults: tuple[Fault, ...]
     timeout_s: float
+    piloted: bool = False  # A person gives the commands, and only a collision ends the flight.
 
 
 def build_scenario(
@@ -44,6 +45,7 @@ def build_scenario(
     takeoff: bool = False,
     faults: Iterable[str | Fault] = (),
     timeout_s: float = 600.0,
+    piloted: bool = False,
 ) -> Scenario:
     """Fill in what the world brings (bounds, start, heading and goal), and refuse what cannot be flown."""
     if not 0 < timeout_s <= MAX_TIMEOUT_S:
@@ -55,7 +57,10 @@ def build_scenario(
 
     start = _point("--start", world.start_m if start_m is None else start_m, world)
     goals = tuple(_point("--goal", goal, world) for goal in goals_m)
-    goals = goals or (_point("--goal", world.goal_m, world),)
+    if piloted and goals:
+        raise InputError("--goal: here the commands come from a person")
+    if not (goals or piloted):
+        goals = (_point("--goal", world.goal_m, world),)
     fence = bounds or world.bounds or _fence_around(world, [start, *goals])
     for option, point in [("--start", start), *(("--goal", goal) for goal in goals)]:
         if not fence.contains(point):
@@ -75,6 +80,7 @@ def build_scenario(
         takeoff=takeoff,
         faults=parsed_faults,
         timeout_s=timeout_s,
+        piloted=piloted,
     )
 
 

@@ -135,7 +135,8 @@ class Simulator:
         stack_flies = self.vehicle.in_offboard and state is not None and state.phase is Phase.FLYING
         self._judge.observe(self.time_s, may_touch_ground=not stack_flies, windy=self._wind.strength > 0)
         self._journal.listen(self.time_s, inputs)
-        outputs += self._operator.step(self.time_s, state, task)
+        if not self._scenario.piloted:
+            outputs += self._operator.step(self.time_s, state, task)
         if self._ending is None:
             self._ending, self._ended_s = self._find_ending(state, task), self.time_s
         # The track's last row must not come before the ending.
@@ -148,7 +149,7 @@ class Simulator:
         outcome, reason = self._ending or (Outcome.STOPPED, "the flight was interrupted")
         scenario, track, reached_s = self._scenario, self._judge.track(), self._operator.reached_s
         course_m = _length_m([scenario.start_m, *scenario.goals_m])
-        arrival_s = reached_s[-1] if len(reached_s) == len(scenario.goals_m) else None
+        arrival_s = reached_s[-1] if 0 < len(reached_s) == len(scenario.goals_m) else None
         under_way_s = (arrival_s or self.time_s) - self._operator.set_off_s
         clearance_m = self._judge.min_clearance_m
         summary = {
@@ -157,7 +158,9 @@ class Simulator:
             **measure(track, scenario.config),
             "min_clearance_m": clearance_m if math.isfinite(clearance_m) else None,
             "goals_reached": len(reached_s),
-            "goal_distance_m": math.dist(track.position_m[-1], scenario.goals_m[-1]),
+            "goal_distance_m": math.dist(track.position_m[-1], scenario.goals_m[-1])
+            if scenario.goals_m
+            else None,
             "time_to_arrival_s": arrival_s,
             "speed_made_good_m_s": self.progress * course_m / under_way_s if under_way_s > 0 else 0.0,
             **self._journal.figures(),
@@ -206,6 +209,8 @@ class Simulator:
     def _find_ending(self, state: VehicleState | None, task: Task | None) -> tuple[Outcome, str] | None:
         if self._judge.collision:
             return Outcome.COLLIDED, self._judge.collision
+        if self._scenario.piloted:
+            return None
         vehicle = self.vehicle
         trying = (
             not self._operator.done
