@@ -103,6 +103,14 @@ ros:
   body_frame: base_link
   camera_frame: depth_optical
 
+console:                      # The operator's web page; see docs/console.md.
+  host: 127.0.0.1             # Any address but loopback needs a token. 0.0.0.0 is every interface.
+  port: 8750                  # 0 for any free port.
+  names: []                   # Host names that the page is opened by, such as orin.local. Addresses need no entry.
+  link_timeout_s: 1.0         # A page that is silent for this long loses control, and the vehicle hovers.
+  stand_off_m: 1.0            # A goal tapped on the image stops this far short of the surface.
+  practice_dir: ~/.local/share/uav_planner/practice   # Your strokes, and the adapters fitted to them.
+
 sim:                          # The true vehicle. No stage reads this section.
   radius_m: 0.25
   mass_kg: 1.5

@@ -161,6 +161,17 @@ class RosConfig(Section):
     camera_frame: str
 
 
+class ConsoleConfig(Section):
+    """It has no token: the configuration is written into recordings."""
+
+    host: Annotated[str, Field(min_length=1)]
+    port: Annotated[int, Field(ge=0, le=65535)]
+    names: tuple[Annotated[str, _AnyCase], ...]
+    link_timeout_s: Annotated[Number, Field(ge=0.3, le=10)]
+    stand_off_m: Annotated[Number, Field(ge=0.5, le=5)]
+    practice_dir: Annotated[str, Field(min_length=1)]
+
+
 class SimCameraConfig(Section):
     width: _ImageSide
     height: _ImageSide
@@ -202,6 +213,7 @@ class Config(Section):
     px4: Px4Config
     energy: EnergyConfig
     ros: RosConfig
+    console: ConsoleConfig
     sim: SimConfig
 
     def overlaid(self, changes: Mapping[str, Any], source: str | Path = "options") -> "Config":
