@@ -39,6 +39,13 @@ def signal_and_noise(level: Tensor) -> tuple[Tensor, Tensor]:
     return angle.cos(), angle.sin()
 
 
+def ddim_update(noisy: Tensor, velocity: Tensor, level: Tensor, next_level: Tensor) -> tuple[Tensor, Tensor]:
+    """The clean values that a predicted v implies, and the noisy ones at the next level."""
+    (signal, noise), (next_signal, next_noise) = signal_and_noise(level), signal_and_noise(next_level)
+    clean, drawn = signal * noisy - noise * velocity, noise * noisy + signal * velocity
+    return clean, next_signal * clean + next_noise * drawn
+
+
 class Block(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -48,16 +55,16 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor, count: int) -> Tensor:
         """`tokens` is flat, (paths x count, WIDTH), so that each linear layer is one matrix product."""
-        heads = _dense(self.query_key_value, self.before_attention(tokens)).view(
+        heads = dense(self.query_key_value, self.before_attention(tokens)).view(
             -1, count, 3 * HEADS, WIDTH // HEADS
         )
         query, key, value = heads.transpose(1, 2).chunk(3, dim=1)
         attention = (query @ key.transpose(2, 3) * (WIDTH // HEADS) ** -0.5).softmax(-1)
-        tokens = tokens + _dense(self.mix, (attention @ value).transpose(1, 2).reshape(-1, WIDTH))
-        return tokens + _dense(self.mlp, self.before_mlp(tokens))
+        tokens = tokens + dense(self.mix, (attention @ value).transpose(1, 2).reshape(-1, WIDTH))
+        return tokens + dense(self.mlp, self.before_mlp(tokens))
 
 
-def _dense(layers: nn.Module, values: Tensor) -> Tensor:
+def dense(layers: nn.Module, values: Tensor) -> Tensor:
     """Train in bfloat16 where that is faster. Only these layers: the geometry needs full precision."""
     if layers.training and (values.is_cuda or torch.cpu._is_avx512_bf16_supported()):
         with torch.autocast(values.device.type, torch.bfloat16):
@@ -120,7 +127,7 @@ class Denoiser(nn.Module):
             -1, self.count, -1
         )
         ends = torch.cat([chord, 8 * problem.pins, problem.pinned], dim=-1)
-        tokens = _dense(self.read_slices, 2 * slices.reshape(batch, self.count, -1) - 0.6) + self.read_ends(
+        tokens = dense(self.read_slices, 2 * slices.reshape(batch, self.count, -1) - 0.6) + self.read_ends(
             ends
         )
         tokens = (tokens + self.place).view(-1, WIDTH)
@@ -147,10 +154,8 @@ class Denoiser(nn.Module):
     def ddim_step(self, problem: Problem, context: Tensor, noisy: Tensor, step: int) -> tuple[Tensor, Tensor]:
         """The clean offsets predicted at one of DDIM_LEVELS, and the noisy ones for the next."""
         level, next_level = (noisy.new_tensor(at) for at in (*DDIM_LEVELS, 0)[step : step + 2])
-        velocity = self(problem, context, noisy, level)
-        (signal, noise), (next_signal, next_noise) = signal_and_noise(level), signal_and_noise(next_level)
-        clean, drawn = signal * noisy - noise * velocity, noise * noisy + signal * velocity
-        return self.pin(problem, clean), next_signal * clean + next_noise * drawn
+        clean, noisy = ddim_update(noisy, self(problem, context, noisy, level), level, next_level)
+        return self.pin(problem, clean), noisy
 
     def lattice_points(
         self, problem: Problem, offsets: Tensor, basis: Tensor
@@ -164,22 +169,22 @@ class Denoiser(nn.Module):
 
     def _slices(self, problem: Problem, along_m: Tensor) -> Tensor:
         """The lattice's cross-sections at (problem, n) distances along it."""
-        return _tent(along_m[..., None] - self.along_m) @ problem.lattice.flatten(2)
+        return tent(along_m[..., None] - self.along_m, LATTICE_STEP_M) @ problem.lattice.flatten(2)
 
     def _probes(self, problem: Problem, offsets: Tensor) -> Tensor:
         """For each token, small upright patches of the lattice round its part of the path."""
         along_m, left_m, up_m = self.lattice_points(problem, offsets, self.probe_basis)
         slices = self._slices(problem, along_m.flatten(1)).view(-1, *problem.lattice.shape[2:])
         across, upward = (
-            _tent(left_m.reshape(-1, 1, 1) - self.left_m),
-            _tent(up_m.reshape(-1, 1, 1) - self.up_m),
+            tent(left_m.reshape(-1, 1, 1) - self.left_m, LATTICE_STEP_M),
+            tent(up_m.reshape(-1, 1, 1) - self.up_m, LATTICE_STEP_M),
         )
         return (across @ slices @ upward).view(*offsets.shape[:3], -1)
 
 
-def _tent(distance_m: Tensor) -> Tensor:
-    """Linear interpolation weights. Beyond the lattice they fade, so it reads as a bare fit there."""
-    return distance_m.abs_().mul_(-1 / LATTICE_STEP_M).add_(1).relu_()
+def tent(distance: Tensor, step: float) -> Tensor:
+    """Linear interpolation weights, in place. Beyond a grid they fade, so it reads as zero there."""
+    return distance.abs_().mul_(-1 / step).add_(1).relu_()
 
 
 class DdimSampler(nn.Module):
