@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from uav_planner.cli.options import add_settings, bounds_from, config_from, numbers
 from uav_planner.core.errors import InputError
+from uav_planner.core.strokes import read_stroke
 from uav_planner.logs.outputs import REPORT_FILE, STEP_LOG_DIR, prepare_out_dir
 from uav_planner.sim.faults import FAULT_NAMES, parse_fault
 
@@ -32,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         metavar="FILE",
         help="a .yaml, .sdf, .world, .ply, .pcd, .obj or .stl file; or KIND:SEED, where KIND is forest, "
-        "clutter, rooms or maze, which brings a start and a goal",
+        "clutter, gates, ladders, thicket, rooms, maze, sketch-easy, sketch-medium, sketch-hard or intent, "
+        "which brings a start and a goal",
     )
     add("--bounds", **numbers("X0,Y0,Z0,X1,Y1,Z1"), help="the geofence, which limits the vehicle's centre")
     add("--start", **numbers("X,Y,Z"), help="begin hovering here; write --start=-1,0,2 if X is negative")
@@ -43,6 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="begin disarmed on the ground below the start, and land at the end",
     )
     add("--goal", **numbers("X,Y,Z"), action="append", default=[], help="where to fly; repeatable")
+    add(
+        "--sketch",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a stroke to fly, in place of a goal: a JSON list of [u, v], 0 to 1 from the image's top left; "
+        "repeatable",
+    )
     add(
         "--fault",
         type=parse_fault,
@@ -60,6 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def scenario_from(args: argparse.Namespace, *, piloted: bool = False) -> Scenario:
     config = config_from(args)
     bounds = bounds_from(args, config)
+    strokes = [read_stroke(path) for path in args.sketch]
 
     from uav_planner.sim.scenario import build_scenario
 
@@ -70,6 +82,7 @@ def scenario_from(args: argparse.Namespace, *, piloted: bool = False) -> Scenari
         start_m=args.start,
         yaw_deg=args.yaw,
         goals_m=args.goal,
+        strokes=strokes,
         takeoff=args.takeoff,
         faults=args.fault,
         timeout_s=args.timeout,

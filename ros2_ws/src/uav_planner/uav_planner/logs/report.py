@@ -41,14 +41,15 @@ def write_report(
     events: Sequence[tuple[float, str]],
     plans: Sequence[tuple[float, Floats]],
     config: Config,
+    previews_m: Sequence[Floats] = (),
 ) -> None:
-    """`events` and `plans` each begin with their flight time; a plan is a path of (n, 3) points."""
+    """`events` and `plans` begin with their flight time. A plan or a preview is (n, 3) points."""
     # Imported here so that a flight with no report does not load plotly.
     from uav_planner.logs import report_figures as figures
 
     outcome = str(summary.get("outcome", "flight"))
     figures_html = figures.to_html(
-        figures.flight_figure(track, scene, goals_m, plans, config.geofence),
+        figures.flight_figure(track, scene, goals_m, plans, config.geofence, previews_m),
         figures.time_figure(track, events, config),
     )
     page = Template(Path(__file__).with_name("report_page.html").read_text(encoding="utf-8")).substitute(
@@ -64,9 +65,21 @@ def write_report(
         flight=figures_html[0],
         plots=figures_html[1],
         events=_rows([(f"{time_s:.2f} s", text) for time_s, text in events] or [("", "None")]),
-        summary=_rows(list(summary.items())),
+        summary=_rows(_summary_pairs(summary)),
     )
     path.write_text(page, encoding="utf-8", errors="replace")  # A file's name need not be valid Unicode.
+
+
+def _summary_pairs(summary: Mapping[str, object]) -> list[tuple[str, object]]:
+    """Each stroke gets a row of its own."""
+    strokes = summary.get("strokes")
+    return [
+        *((key, value) for key, value in summary.items() if key != "strokes"),
+        *(
+            (f"stroke {n}", stroke)
+            for n, stroke in enumerate(strokes if isinstance(strokes, list) else [], 1)
+        ),
+    ]
 
 
 def _rows(pairs: Sequence[tuple[str, object]]) -> str:
@@ -76,6 +89,8 @@ def _rows(pairs: Sequence[tuple[str, object]]) -> str:
 def _text(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_text, value))}]"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{_text(key)}: {_text(each)}" for key, each in value.items() if each != "")
     if isinstance(value, float):
         value = round(value, 3)
     return html.escape("none" if value is None else str(value))

@@ -50,6 +50,7 @@ def flight_figure(
     goals_m: Sequence[Floats] | Floats,
     plans: Sequence[tuple[float, Floats]],
     fence: Geofence,
+    previews_m: Sequence[Floats] = (),
 ) -> go.Figure:
     goal_points_m = np.reshape(goals_m, (-1, 3))
     shown_plans = [plans[index][1] for index in _evenly(len(plans), MAX_PLANS)]
@@ -60,13 +61,16 @@ def flight_figure(
             *_obstacles(scene),
             _lines("Geofence", edges_m, color="#e08a8a", width=2),
             _lines("Plans", shown_plans, color="#19a7ce", width=2),
+            *([_lines("Previews", previews_m, color="#1b7f4b", width=5)] if previews_m else []),
             _flown_path(track),
             _markers("Start", track.position_m[:1], color="#1b7f4b", symbol="circle"),
             _markers("Goal", goal_points_m, color=_LIMIT, symbol="diamond"),
         ]
     )
 
-    low_m, high_m = _view_limits_m(np.vstack([track.position_m, goal_points_m]), scene, corners_m)
+    low_m, high_m = _view_limits_m(
+        np.vstack([track.position_m, goal_points_m, *previews_m]), scene, corners_m
+    )
     scale_m = np.max((high_m - low_m) / _VIEW_SIZE)  # One for all axes.
     figure.update_scenes(
         {

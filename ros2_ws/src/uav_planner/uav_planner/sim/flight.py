@@ -74,6 +74,7 @@ def write_outputs(result: FlightResult, scenario: Scenario, out_dir: Path) -> No
         events=result.events,
         plans=result.plans,
         config=scenario.config,
+        previews_m=[stroke.preview_m for stroke in result.strokes],
     )
 
 

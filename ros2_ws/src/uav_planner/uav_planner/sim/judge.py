@@ -32,6 +32,10 @@ class Judge:
     def position_m(self) -> Floats:
         return self._vehicle.position_m
 
+    @property
+    def yaw_rad(self) -> float:
+        return yaw_of(self._vehicle.orientation_wxyz)
+
     def distance_to_m(self, point_m: Floats) -> float:
         return math.dist(self.position_m, point_m)
 
@@ -39,9 +43,7 @@ class Judge:
         vehicle = self._vehicle
         position_m, velocity_m_s = vehicle.position_m.tolist(), vehicle.velocity_m_s.tolist()
         clearance_m = self._world.distance_m(vehicle.position_m, time_s)
-        self._samples.extend(
-            [time_s, *position_m, *velocity_m_s, yaw_of(vehicle.orientation_wxyz), clearance_m]
-        )
+        self._samples.extend([time_s, *position_m, *velocity_m_s, self.yaw_rad, clearance_m])
         speed_m_s = math.hypot(*velocity_m_s)
         self.at_rest = speed_m_s <= (AT_REST_IN_WIND_M_S if windy else AT_REST_M_S)
         self.has_flown |= not vehicle.on_ground

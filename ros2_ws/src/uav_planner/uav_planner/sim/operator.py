@@ -1,50 +1,81 @@
-"""The person at the ground station: asks for the take-off, each goal in turn, and the landing."""
+"""The person at the ground station: asks for the take-off, a course, and the landing."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from uav_planner.core.arrays import Floats
-from uav_planner.core.messages import Action, Phase, Request, Task, TaskStatus, VehicleState
+from uav_planner.core.messages import Action, Phase, Request, Task, VehicleState
+from uav_planner.core.stage import Inputs
 from uav_planner.sim.judge import Judge
 from uav_planner.sim.scenario import Scenario
+from uav_planner.sim.strokes import StrokeRecord
 
 ANSWER_WAIT_S = 10.0  # For the stack to come up, or to act on a request.
 REPEAT_S = 1.0  # An unanswered request is sent again: under ROS its reader may not have been listening.
 HEARSAY_S = 0.04  # Lets every stage hear of a change of phase before a request depends on it.
-SETTLE_WAIT_S = 3.0  # For the true vehicle to come to rest at a goal that the stack says is reached.
+SETTLE_WAIT_S = 3.0  # For the true vehicle to come to rest where the stack says that it has arrived.
+
+Activity = Callable[[VehicleState, Task], None]
 
 
-class Operator:
-    """Never tries a second time, so a flight shows what the stack does unaided."""
+class Operator(ABC):
+    """Does one activity at a time. A subclass adds those of its course, from `_set_off` to `_finish`."""
 
     def __init__(self, scenario: Scenario, judge: Judge) -> None:
         self._scenario = scenario
         self._judge = judge
-        self._activity: Callable[[VehicleState, Task], None] | None = (
-            self._take_off if scenario.takeoff else self._await_control
-        )
-        self._time_s = self._since_s = 0.0
+        self._activity: Activity | None = self._take_off if scenario.takeoff else self._await_control
+        self._inputs = Inputs()
+        self._time_s = self._since_s = self._set_off_s = 0.0
         self._flying_since_s: float | None = None
         self._asked_s: float | None = None
         self._first_request_id = self._request_id = 0
-        self._outbox: list[Request] = []
-        self.set_off_s = 0.0  # When the first goal was given.
-        self.reached_s: list[float] = []  # When each goal was reached.
+        self._outbox: list[object] = []
+        self.strokes: list[StrokeRecord] = []
+        self.arrival_s: float | None = None  # When the course was completed.
         self.problem = ""  # Why the operator gave up.
 
     @property
     def done(self) -> bool:
         return self._activity is None
 
-    def step(self, time_s: float, state: VehicleState | None, task: Task | None) -> list[Request]:
-        self._time_s = time_s
-        self._outbox = []
+    @property
+    @abstractmethod
+    def progress(self) -> float:
+        """The share of the course that is behind the vehicle."""
+
+    @abstractmethod
+    def achievement(self, landed: bool) -> str:
+        """The summary's reason, for a course that was completed."""
+
+    def figures(self, last_position_m: Floats) -> dict[str, Any]:
+        return {
+            "goals_reached": 0,
+            "goal_distance_m": None,
+            "time_to_arrival_s": self.arrival_s,
+            "speed_made_good_m_s": None,
+            "strokes": [stroke.figures() for stroke in self.strokes],
+        }
+
+    def step(self, time_s: float, inputs: Inputs) -> list[object]:
+        self._time_s, self._inputs, self._outbox = time_s, inputs, []
+        state, task = inputs.latest(VehicleState), inputs.latest(Task)
         if self._activity and state and task:
             self._activity(state, task)
         elif self._activity:
             self._lose_patience(f"the {'mission stage' if state else 'PX4 bridge'} never spoke")
         return self._outbox
+
+    @abstractmethod
+    def _set_off(self) -> None:
+        """Turn to the course's first activity."""
+
+    def _finish(self) -> None:
+        self.arrival_s = self._time_s
+        self._turn_to(self._land if self._scenario.takeoff else None)
 
     def _take_off(self, state: VehicleState, task: Task) -> None:
         if state.phase in (Phase.ARMING, Phase.TAKING_OFF, Phase.FLYING):
@@ -64,32 +95,8 @@ class Operator:
         elif self._flying_since_s is None:
             self._flying_since_s = self._time_s
         elif self._time_s - self._flying_since_s >= HEARSAY_S:
-            self.set_off_s = self._time_s
-            self._turn_to(self._fly_to_goal)
-
-    def _fly_to_goal(self, state: VehicleState, task: Task) -> None:
-        if task.request_id < self._first_request_id or self._asked_s is None:
-            self._ask(Action.GO_TO, self._goal_m)
-            self._lose_patience("the mission stage did not answer")
-        elif task.status is TaskStatus.ARRIVED:
-            self._turn_to(self._confirm_arrival)
-        elif task.status is not TaskStatus.ACTIVE and task.request_id == self._request_id:
-            self._give_up(task.reason)
-
-    def _confirm_arrival(self, state: VehicleState, task: Task) -> None:
-        """Arrival is a fact about the true vehicle, whatever the stack believes."""
-        off_m = self._judge.distance_to_m(self._goal_m)
-        if self._judge.at_rest and off_m <= self._scenario.config.mission.arrival_radius_m:
-            self.reached_s.append(self._time_s)
-            if len(self.reached_s) < len(self._scenario.goals_m):
-                self._turn_to(self._fly_to_goal)
-            else:
-                self._turn_to(self._land if self._scenario.takeoff else None)
-        elif self._time_s - self._since_s > SETTLE_WAIT_S:
-            motion = "at rest" if self._judge.at_rest else "moving"
-            self._give_up(
-                f"the stack reported arrival, but the vehicle is {motion} {off_m:.2f} m from the goal"
-            )
+            self._set_off_s = self._time_s
+            self._set_off()
 
     def _land(self, state: VehicleState, task: Task) -> None:
         if state.phase is Phase.FLYING:
@@ -99,23 +106,45 @@ class Operator:
             self._turn_to(None)
 
     @property
-    def _goal_m(self) -> Floats:
-        return self._scenario.goals_m[len(self.reached_s)]
+    def _waited_s(self) -> float:
+        return self._time_s - self._since_s
 
-    def _turn_to(self, activity: Callable[[VehicleState, Task], None] | None) -> None:
+    def _answers(self, task: Task) -> bool:
+        """Whether the task comes from a request of the present activity."""
+        return self._asked_s is not None and task.request_id >= self._first_request_id
+
+    def _turn_to(self, activity: Activity | None) -> None:
         self._activity, self._since_s, self._asked_s = activity, self._time_s, None
         self._first_request_id = self._request_id + 1
 
-    def _ask(self, action: Action, position_m: Floats) -> None:
-        if self._asked_s is None or self._time_s - self._asked_s >= REPEAT_S:
-            self._asked_s = self._time_s
-            self._request_id += 1
-            self._outbox.append(Request(self._request_id, action, position_m))
+    def _ask(self, action: Action, position_m: Floats, repeat_s: float = REPEAT_S) -> bool:
+        """Whether it was time to send the request, or to send it again."""
+        if self._asked_s is not None and self._time_s - self._asked_s < repeat_s:
+            return False
+        self._asked_s = self._time_s
+        self._request_id += 1
+        self._outbox.append(Request(self._request_id, action, position_m))
+        return True
 
     def _lose_patience(self, problem: str, cause: str = "") -> None:
-        if self._time_s - self._since_s > ANSWER_WAIT_S:
+        if self._waited_s > ANSWER_WAIT_S:
             self._give_up(f"{problem}: {cause}" if cause else problem)
 
     def _give_up(self, problem: str) -> None:
         self.problem = problem
         self._turn_to(None)
+
+
+class Onlooker(Operator):
+    """For a piloted flight, whose commands come from a real person."""
+
+    progress = 0.0
+
+    def achievement(self, landed: bool) -> str:
+        return ""
+
+    def step(self, time_s: float, inputs: Inputs) -> list[object]:
+        return []
+
+    def _set_off(self) -> None:
+        pass

@@ -10,7 +10,9 @@ from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config, Geofence
 from uav_planner.core.errors import InputError
 from uav_planner.core.frames import wrap_angle
+from uav_planner.core.strokes import check_stroke
 from uav_planner.sim.faults import Fault, parse_fault
+from uav_planner.sim.strokes import StrokeScript
 from uav_planner.sim.world import World
 from uav_planner.sim.world_loader import load_world
 
@@ -31,6 +33,7 @@ class Scenario:
     takeoff: bool
     faults: tuple[Fault, ...]
     timeout_s: float
+    strokes: StrokeScript | None = None  # In place of goals.
     piloted: bool = False  # A person gives the commands, and only a collision ends the flight.
 
 
@@ -42,6 +45,7 @@ def build_scenario(
     start_m: Point | None = None,
     yaw_deg: float | None = None,
     goals_m: Iterable[Point] = (),
+    strokes: Sequence[Floats] | StrokeScript = (),
     takeoff: bool = False,
     faults: Iterable[str | Fault] = (),
     timeout_s: float = 600.0,
@@ -57,11 +61,14 @@ def build_scenario(
 
     start = _point("--start", world.start_m if start_m is None else start_m, world)
     goals = tuple(_point("--goal", goal, world) for goal in goals_m)
-    if piloted and goals:
-        raise InputError("--goal: here the commands come from a person")
-    if not (goals or piloted):
+    script = _script(strokes)
+    if goals and script:
+        raise InputError("--sketch is in place of --goal: give one or the other")
+    if piloted and (goals or script):
+        raise InputError(f"{'--goal' if goals else '--sketch'}: here the commands come from a person")
+    if not (goals or script or piloted):
         goals = (_point("--goal", world.goal_m, world),)
-    fence = bounds or world.bounds or _fence_around(world, [start, *goals])
+    fence = bounds or world.bounds or _fence_around(world, [start, *goals, *_reach_m(start, script, config)])
     for option, point in [("--start", start), *(("--goal", goal) for goal in goals)]:
         if not fence.contains(point):
             raise InputError(
@@ -80,6 +87,7 @@ def build_scenario(
         takeoff=takeoff,
         faults=parsed_faults,
         timeout_s=timeout_s,
+        strokes=script,
         piloted=piloted,
     )
 
@@ -91,6 +99,22 @@ def _point(option: str, value: Point | None, world: World) -> Floats:
     if point.shape != (3,) or not np.isfinite(point).all():
         raise InputError(f"{option}: should be three finite numbers, found {_text(point.ravel())}")
     return point
+
+
+def _script(strokes: Sequence[Floats] | StrokeScript) -> StrokeScript | None:
+    if isinstance(strokes, StrokeScript):
+        return strokes
+    strokes_uv = [np.array(points_uv, dtype=float) for points_uv in strokes]
+    for points_uv in strokes_uv:
+        check_stroke(points_uv)
+    return StrokeScript.of(strokes_uv) if strokes_uv else None
+
+
+def _reach_m(start_m: Floats, script: StrokeScript | None, config: Config) -> list[Floats]:
+    """Opposite corners of a box round everywhere that the strokes could lead."""
+    length_m = script.most_strokes * config.sketch.length_m if script else 0.0
+    reach_m = length_m * np.array([1, 1, math.sin(math.radians(config.limits.climb_angle_deg))])
+    return [start_m - reach_m, start_m + reach_m]
 
 
 def _fence_around(world: World, points_m: list[Floats]) -> Geofence:

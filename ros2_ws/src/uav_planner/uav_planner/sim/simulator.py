@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass
 from enum import Enum
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,14 @@ from uav_planner.core import px4_messages as px4
 from uav_planner.core.arrays import Floats
 from uav_planner.core.messages import (
     Candidates,
+    DepthFrame,
     DepthImage,
     FilterStatus,
     Intrinsics,
     Phase,
     Plan,
     Request,
+    Stroke,
     Task,
     TaskStatus,
     VehicleState,
@@ -31,8 +32,11 @@ from uav_planner.sim.depth_feed import DepthFeed
 from uav_planner.sim.faults import FaultKind, FaultSchedule
 from uav_planner.sim.journal import Journal
 from uav_planner.sim.judge import TRACK_RATE_HZ, Judge
-from uav_planner.sim.operator import Operator
+from uav_planner.sim.operator import Onlooker, Operator
+from uav_planner.sim.operator_goals import GoalOperator
+from uav_planner.sim.operator_strokes import StrokeOperator
 from uav_planner.sim.scenario import Scenario
+from uav_planner.sim.strokes import StrokeRecord
 from uav_planner.sim.vehicle import SimulatedVehicle
 from uav_planner.sim.wind import Wind
 
@@ -45,9 +49,9 @@ SIMULATOR = StageSpec(
     factory="uav_planner.sim.simulator:Simulator",  # Built from a Scenario, not from a Config.
     trigger=None,
     period_s=0.01,
-    latest=(VehicleState, Task, Plan),
+    latest=(VehicleState, Task, Plan, DepthFrame),
     queued=(*_TO_PX4, Candidates, FilterStatus),
-    outputs=(DepthImage, Intrinsics, Request, *_FROM_PX4),
+    outputs=(DepthImage, Intrinsics, Request, Stroke, *_FROM_PX4),
     compute_s=0.0,
 )
 
@@ -78,6 +82,7 @@ class FlightResult:
     track: Track
     events: list[tuple[float, str]]
     plans: list[tuple[float, Floats]]
+    strokes: list[StrokeRecord]
 
 
 class Simulator:
@@ -95,7 +100,7 @@ class Simulator:
         self._wall_offset_ns = wall_offset_ns
         self._feed = DepthFeed(config, scenario.world)
         self._judge = Judge(scenario.world, self.vehicle, config.sim.radius_m)
-        self._operator = Operator(scenario, self._judge)
+        self._operator = _operator_for(scenario, self._judge)
         self._journal = Journal()
         self._wind = Wind(config.seed)
         self._start_ns: int | None = None
@@ -108,10 +113,8 @@ class Simulator:
 
     @property
     def progress(self) -> float:
-        """The share of the course that is behind the vehicle, as the crow flies."""
-        ahead = self._scenario.goals_m[len(self._operator.reached_s) :]
-        course_m = _length_m([self._scenario.start_m, *self._scenario.goals_m])
-        return max(1 - _length_m([self.vehicle.position_m, *ahead]) / max(course_m, 1e-9), 0.0)
+        """The share of the course that is behind the vehicle."""
+        return self._operator.progress
 
     def step(self, now_ns: int, inputs: Inputs) -> list[object]:
         if self._start_ns is None:
@@ -135,8 +138,7 @@ class Simulator:
         stack_flies = self.vehicle.in_offboard and state is not None and state.phase is Phase.FLYING
         self._judge.observe(self.time_s, may_touch_ground=not stack_flies, windy=self._wind.strength > 0)
         self._journal.listen(self.time_s, inputs)
-        if not self._scenario.piloted:
-            outputs += self._operator.step(self.time_s, state, task)
+        outputs += self._operator.step(self.time_s, inputs)
         if self._ending is None:
             self._ending, self._ended_s = self._find_ending(state, task), self.time_s
         # The track's last row must not come before the ending.
@@ -147,22 +149,14 @@ class Simulator:
     def result(self) -> FlightResult:
         """The flight so far, after at least one step."""
         outcome, reason = self._ending or (Outcome.STOPPED, "the flight was interrupted")
-        scenario, track, reached_s = self._scenario, self._judge.track(), self._operator.reached_s
-        course_m = _length_m([scenario.start_m, *scenario.goals_m])
-        arrival_s = reached_s[-1] if 0 < len(reached_s) == len(scenario.goals_m) else None
-        under_way_s = (arrival_s or self.time_s) - self._operator.set_off_s
+        scenario, track = self._scenario, self._judge.track()
         clearance_m = self._judge.min_clearance_m
         summary = {
             "outcome": outcome.value,
             "reason": reason,
             **measure(track, scenario.config),
             "min_clearance_m": clearance_m if math.isfinite(clearance_m) else None,
-            "goals_reached": len(reached_s),
-            "goal_distance_m": math.dist(track.position_m[-1], scenario.goals_m[-1])
-            if scenario.goals_m
-            else None,
-            "time_to_arrival_s": arrival_s,
-            "speed_made_good_m_s": self.progress * course_m / under_way_s if under_way_s > 0 else 0.0,
+            **self._operator.figures(track.position_m[-1]),
             **self._journal.figures(),
             "world": scenario.world.name,
             "planner": scenario.config.planner.name,
@@ -172,7 +166,8 @@ class Simulator:
             "goals_m": [goal_m.tolist() for goal_m in scenario.goals_m],
             "faults": [str(fault) for fault in scenario.faults],
         }
-        return FlightResult(outcome, summary, track, list(self._journal.events), list(self._journal.plans))
+        events, plans = list(self._journal.events), list(self._journal.plans)
+        return FlightResult(outcome, summary, track, events, plans, list(self._operator.strokes))
 
     def _switch_fault(self, kind: FaultKind, begins: bool) -> None:
         """The faults that are one act. Their end is the opposite act."""
@@ -231,9 +226,8 @@ class Simulator:
 
     def _outcome_at_rest(self, state: VehicleState | None) -> tuple[Outcome, str]:
         scenario, on_ground = self._scenario, self.vehicle.on_ground
-        if len(self._operator.reached_s) == len(scenario.goals_m) and (on_ground or not scenario.takeoff):
-            goals = "the goal" if len(scenario.goals_m) == 1 else f"all {len(scenario.goals_m)} goals"
-            return Outcome.ARRIVED, f"reached {goals}" + (" and landed" if on_ground else "")
+        if self._operator.arrival_s is not None and (on_ground or not scenario.takeoff):
+            return Outcome.ARRIVED, self._operator.achievement(landed=on_ground)
         if self._pilot_took_over:
             back = ", then switched back to Offboard" if self.vehicle.in_offboard else ""
             return Outcome.HANDED_OVER, f"the pilot took over{back}"
@@ -241,5 +235,9 @@ class Simulator:
         return Outcome.LANDED if on_ground and self._judge.has_flown else Outcome.STOPPED, reason
 
 
-def _length_m(points_m: list[Floats]) -> float:
-    return sum(math.dist(first, second) for first, second in pairwise(points_m))
+def _operator_for(scenario: Scenario, judge: Judge) -> Operator:
+    if scenario.piloted:
+        return Onlooker(scenario, judge)
+    if scenario.strokes:
+        return StrokeOperator(scenario, judge, scenario.strokes)
+    return GoalOperator(scenario, judge)

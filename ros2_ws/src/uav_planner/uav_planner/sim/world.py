@@ -45,6 +45,12 @@ class World:
         """
         return self._nearest(position_m, time_s)[0]
 
+    def distances_m(self, points_m: Floats) -> Floats:
+        """`distance_m` of each row, at time 0."""
+        return np.min(
+            [np.full(len(points_m), np.inf), *(tree.distances_m(points_m) for tree in self.trees)], axis=0
+        )
+
     def nearest_point_m(self, position_m: Floats, time_s: float = 0.0) -> Floats:
         """The point that `distance_m` measures to. With no obstacles, the ground below."""
         return self._nearest(position_m, time_s)[1]

@@ -40,7 +40,11 @@ class Tree:
         """The signed distance to the nearest shape, and the nearest point of its surface."""
         travel_m = self.velocity_m_s * time_s
         point_m = np.zeros(3)
-        return _nearest(self.shapes, self.nodes_m, position_m - travel_m, point_m), point_m + travel_m
+        return nearest_surface(self.shapes, self.nodes_m, position_m - travel_m, point_m), point_m + travel_m
+
+    def distances_m(self, points_m: Floats) -> Floats:
+        """The signed distance from each row, at time 0."""
+        return _distances(self.shapes, self.nodes_m, np.ascontiguousarray(points_m, float))
 
 
 def build_tree(shapes: Floats) -> Tree:
@@ -133,7 +137,8 @@ def _on_shape(shapes: Floats2, row: int, x: float, y: float, z: float) -> tuple[
 
 
 @kernel
-def _nearest(shapes: Floats2, nodes_m: Floats2, position_m: Floats1, point_m: OutFloats1) -> float:
+def nearest_surface(shapes: Floats2, nodes_m: Floats2, position_m: Floats1, point_m: OutFloats1) -> float:
+    """The signed distance to a tree's shapes. The nearest point of their surfaces goes in `point_m`."""
     leaves = len(nodes_m) // 2
     best = math.inf
     stack = np.empty(MAX_DEPTH, np.int64)
@@ -168,3 +173,11 @@ def _nearest(shapes: Floats2, nodes_m: Floats2, position_m: Floats1, point_m: Ou
                 offset = on_x * shapes[row, at] + on_y * shapes[row, at + 3] + on_z * shapes[row, at + 6]
                 point_m[axis] = shapes[row, CENTRE + axis] + offset
     return best
+
+
+@kernel
+def _distances(shapes: Floats2, nodes_m: Floats2, points_m: Floats2) -> Floats1:
+    distances_m, nearest_m = np.empty(len(points_m)), np.empty(3)
+    for i in range(len(points_m)):
+        distances_m[i] = nearest_surface(shapes, nodes_m, points_m[i], nearest_m)
+    return distances_m
