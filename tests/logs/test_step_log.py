@@ -1,16 +1,24 @@
+import math
+from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+import yaml
 from flight_rig import BeeLine, Idle, blind_scenario, fly_blind
 from rosbags.highlevel import AnyReader
 
+from uav_planner.core.config import load_config
 from uav_planner.core.errors import InputError
+from uav_planner.core.messages import Candidates, Task, TaskStatus
 from uav_planner.logs import step_log
 from uav_planner.logs.replay import replay
 from uav_planner.logs.step_log import StepLogWriter, read_step_log
 from uav_planner.mission.mission import Mission
 from uav_planner.runtime.runner import START_NS, Transport
 
+# Written by the first release: its default.yaml, and 0.7 s of a greedy flight with a tiny map and camera.
+FORMAT_1 = Path(__file__).parent / "format_1"
 BLIND = {
     **dict.fromkeys(["depth_ingest", "cloud_buffer", "planner", "selector"], lambda config: Idle()),
     "safety_filter": lambda config: BeeLine(),
@@ -58,14 +66,46 @@ def test_a_log_replaces_a_log_and_nothing_else(tmp_path):
     assert len(list((tmp_path / "log").iterdir())) == 3
 
 
-def test_other_versions_and_broken_logs_are_refused(tmp_path, monkeypatch):
+def test_later_versions_and_broken_logs_are_refused(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="not readable"):
         replay(tmp_path / "log")
-    record(tmp_path / "log")
-    monkeypatch.setattr(step_log, "FORMAT_VERSION", 2)
-    with pytest.raises(InputError, match="format_version: this release reads 2, found 1"):
+    with monkeypatch.context() as later_release:
+        later_release.setattr(step_log, "FORMAT_VERSION", 3)
+        record(tmp_path / "log")
+    with pytest.raises(InputError, match="format_version: this release reads 1 to 2, found 3"):
         replay(tmp_path / "log")
     bag = tmp_path / "log" / "log.mcap"
     bag.write_bytes(bag.read_bytes()[:1000])
     with pytest.raises(InputError, match="not readable"):
         replay(tmp_path / "log")
+
+
+def test_a_format_1_log_opens_whole_with_defaults_for_what_it_lacks():
+    with read_step_log(FORMAT_1 / "step_log") as (config, steps):
+        written = [message for step in steps for message in step.outputs]
+    assert (config.map.size_voxels, config.sketch) == ((32, 32, 24), load_config().sketch)
+    assert len(written) == 211
+    task = [message for message in written if isinstance(message, Task)][-1]
+    assert (task.status, task.goal_m.tolist(), task.path_m.shape) == (TaskStatus.ACTIVE, [3, 0, 1.5], (0, 3))
+    first_round = next(message for message in written if isinstance(message, Candidates))
+    assert (first_round.paths_m.shape, first_round.deviation_m.shape) == ((1, 22, 3), (0,))
+    assert math.isnan(first_round.look_rad)
+
+
+def test_a_format_1_log_replays():
+    report = replay(FORMAT_1 / "step_log")
+    assert report.steps == Counter(
+        depth_ingest=8, cloud_buffer=7, mission=8, planner=12, selector=10, safety_filter=36, px4_bridge=36
+    )
+    # The other stages' last bits depend on the processor's mathematics library.
+    assert "mission" not in report.first_differences
+
+
+def test_a_configuration_of_the_first_release_keeps_every_value():
+    released = yaml.safe_load((FORMAT_1 / "config.yaml").read_text())
+    loaded = load_config([FORMAT_1 / "config.yaml"]).model_dump(mode="json")
+
+    def kept(old, new):
+        return all(kept(old[key], new[key]) for key in old) if isinstance(old, dict) else old == new
+
+    assert kept(released, loaded)

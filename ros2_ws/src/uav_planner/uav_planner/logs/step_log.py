@@ -3,6 +3,9 @@
 The first record is the header. After that, each step's outputs come first and then its line, which names
 the messages that it read and wrote by their sequence numbers: their places on their topics, from 1.
 Header and lines are JSON in a std_msgs/String. No two records share a time, so their order is certain.
+
+Messages are decoded by the definitions stored in the bag, so a log of an earlier format opens whole: fields
+and settings that have been added since take their defaults.
 """
 
 import json
@@ -13,9 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.interfaces import Connection
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, ReaderError, StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, ReaderError, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from uav_planner.core.config import Config, load_config
 from uav_planner.core.errors import InputError
@@ -24,7 +29,7 @@ from uav_planner.runtime import codec
 from uav_planner.runtime.mailbox import QUEUE_LIMIT, Step
 from uav_planner.runtime.wiring import STAGES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 2 added sketches.
 HEADER_TOPIC = "/uav_planner/log/header"
 STEP_TOPIC = "/uav_planner/log/step"
 IN_TRANSIT_LIMIT = 16  # How many messages of one topic may have been sent and not yet delivered.
@@ -103,23 +108,22 @@ class LoggedStep:
 def read_step_log(path: Path) -> Iterator[tuple[Config, Iterator[LoggedStep]]]:
     """The run's configuration, and its stages' steps in order. Memory does not grow with the log."""
     try:
-        with Reader(path) as bag:
+        with AnyReader([path]) as bag:
             records = ((connection.topic, data) for connection, _, data in bag.messages())
             topic, data = next(records, ("", b""))
             if topic != HEADER_TOPIC:
                 raise InputError(f"{path}: not a step log: it does not begin with {HEADER_TOPIC}")
             header = _decode_json(data)
-            if header["format_version"] != FORMAT_VERSION:
-                found = header["format_version"]
+            if (found := header["format_version"]) not in range(1, FORMAT_VERSION + 1):
                 raise InputError(
-                    f"{path}: format_version: this release reads {FORMAT_VERSION}, found {found}"
+                    f"{path}: format_version: this release reads 1 to {FORMAT_VERSION}, found {found}"
                 )
-            yield load_config().overlaid(header["config"], path), _steps(path, records)
-    except (ReaderError, FileNotFoundError) as error:
+            yield load_config().overlaid(header["config"], path), _steps(path, records, bag.typestore)
+    except (AnyReaderError, ReaderError, FileNotFoundError) as error:
         raise InputError(f"{path}: not readable as a rosbag2: {error}") from None
 
 
-def _steps(path: Path, records: Iterator[tuple[str, bytes]]) -> Iterator[LoggedStep]:
+def _steps(path: Path, records: Iterator[tuple[str, bytes]], definitions: Typestore) -> Iterator[LoggedStep]:
     recent: dict[type, dict[int, object]] = defaultdict(dict)
     sequences: Counter[type] = Counter()
     last_read: dict[str, dict[tuple[type, int], object]] = defaultdict(dict)
@@ -134,7 +138,7 @@ def _steps(path: Path, records: Iterator[tuple[str, bytes]]) -> Iterator[LoggedS
     for topic, data in records:
         if kind := _KIND_BY_TOPIC.get(topic):
             sequences[kind] += 1
-            recent[kind][sequences[kind]] = codec.decode(kind, data)
+            recent[kind][sequences[kind]] = codec.decode(kind, data, definitions)
             window = IN_TRANSIT_LIMIT + (2 * QUEUE_LIMIT if kind in _QUEUED else 0)
             recent[kind].pop(sequences[kind] - window, None)
         elif topic == STEP_TOPIC and (line := _decode_json(data))["stage"] in STAGES:

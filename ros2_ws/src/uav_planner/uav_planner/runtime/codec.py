@@ -13,6 +13,7 @@ from typing import Any, get_type_hints
 
 import numpy as np
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
 
 from uav_planner.core import messages, px4_messages
 from uav_planner.core.arrays import Layout
@@ -100,16 +101,21 @@ def encode(message: object) -> bytes:
     return bytes(TYPESTORE.serialize_cdr(TYPESTORE.types[wire_name](*values), wire_name))
 
 
-def decode(kind: type[Message], data: bytes | memoryview) -> Message:
-    """The message in `data`. Its arrays are C-contiguous and aligned; a byte array is a view of `data`."""
-    wire = TYPESTORE.deserialize_cdr(memoryview(data), _TYPE_NAMES[kind])
-    values = []
+def decode(kind: type[Message], data: bytes | memoryview, written_with: Typestore = TYPESTORE) -> Message:
+    """The message in `data`. Its arrays are C-contiguous and aligned; a byte array is a view of `data`.
+
+    `written_with` may hold an earlier release's definitions. A field that they lack takes its default.
+    """
+    wire = written_with.deserialize_cdr(memoryview(data), _TYPE_NAMES[kind])
+    values = {}
     for name, field in _FIELDS[kind].items():
+        if not hasattr(wire, name):
+            continue
         value = getattr(wire, name)
         if isinstance(field, Layout):
             # CDR aligns from the end of its 4-byte header, so in memory an array may start anywhere.
             array = value.copy() if value.itemsize > 1 else value
-            values.append(array.reshape(getattr(wire, f"{name}_shape")) if field.ndim > 1 else array)
+            values[name] = array.reshape(getattr(wire, f"{name}_shape")) if field.ndim > 1 else array
         else:
-            values.append(field(value))
-    return kind(*values)
+            values[name] = field(value)
+    return kind(**values)
