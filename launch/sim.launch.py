@@ -14,9 +14,10 @@ def generate_launch_description() -> LaunchDescription:
             "start": ("", "X,Y,Z to begin hovering at"),
             "yaw": ("", "the heading at the start, degrees from +x"),
             "takeoff": ("false", "begin disarmed on the ground below the start: true or false"),
-            "goal": ("", "X,Y,Z points to fly to, separated by ';'. With none, it waits for your commands"),
+            "goal": ("", "X,Y,Z points to fly to, separated by ';'"),
+            "sketch": ("", "stroke files to fly, separated by ';'. With neither, it waits for your commands"),
             "fault": ("", "NAME@S or NAME@S:DURATION, separated by ';'"),
-            "out": ("out/sim", "the folder for the report of a flight with goals"),
+            "out": ("out/sim", "the folder for the report of a flight with goals or sketches"),
             "seed": ("", "seeds the noise and the planner"),
         },
     )

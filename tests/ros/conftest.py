@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 
@@ -38,3 +39,27 @@ def ros():
 
     with ros_context():
         yield
+
+
+@pytest.fixture
+def run_node(ros):
+    """Takes a node to run in this process, and gives a function that spins it until a condition holds."""
+    from rclpy.executors import SingleThreadedExecutor
+
+    executor = SingleThreadedExecutor()
+
+    def run_until(condition):
+        deadline_s = time.monotonic() + 30
+        while not condition():
+            assert time.monotonic() < deadline_s
+            executor.spin_once(0.1)
+
+    def run_node(node):
+        executor.add_node(node)
+        return run_until
+
+    yield run_node
+    nodes = executor.get_nodes()
+    executor.shutdown()
+    for node in nodes:
+        node.destroy_node()

@@ -1,13 +1,10 @@
-import time
-
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.executors import SingleThreadedExecutor
 
 from uav_planner.core import px4_messages as px4
 from uav_planner.core.config import load_config
-from uav_planner.core.messages import Action, DepthStatus, Intrinsics, Request
+from uav_planner.core.messages import Action, DepthFrame, DepthStatus, Intrinsics, Request, SketchAdapter
 from uav_planner.nodes.ports import Outlet
 from uav_planner.nodes.stage_node import StageNode
 from uav_planner.nodes.topics import topic_for
@@ -28,25 +25,14 @@ class Listener:
 
 
 @pytest.fixture
-def rig(ros):
+def rig(run_node):
     """A stage that steps only on its trigger, a sender of its inputs, and a way to run it."""
-    latest, queued = (DepthStatus, Intrinsics, px4.VehicleStatus), (Request,)
+    latest, queued = (DepthStatus, Intrinsics, SketchAdapter, px4.VehicleStatus), (Request, DepthFrame)
     spec = StageSpec("listener", "", DepthStatus, NEVER_S, latest, queued, (px4.VehicleCommand,), 0.0)
     stage = Listener()
     node = StageNode(spec, stage, CONFIG)
-    outlets = {kind: Outlet(node, topic_for(kind, CONFIG)) for kind in (DepthStatus, Intrinsics, Request)}
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
-
-    def run_until(condition):
-        deadline_s = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline_s
-            executor.spin_once(0.1)
-
-    yield node, stage, lambda message: outlets[type(message)].publish(message), run_until
-    executor.shutdown()
-    node.destroy_node()
+    outlets = {kind: Outlet(node, topic_for(kind, CONFIG)) for kind in (DepthStatus, Intrinsics, *queued)}
+    return node, stage, lambda message: outlets[type(message)].publish(message), run_node(node)
 
 
 def test_a_step_gets_the_newest_of_a_latest_input_and_each_queued_one_once(rig):
@@ -63,6 +49,18 @@ def test_a_step_gets_the_newest_of_a_latest_input_and_each_queued_one_once(rig):
     assert not second.queued(Request)
     assert first.latest(Intrinsics).width == second.latest(Intrinsics).width == 3
     assert (first.latest(DepthStatus).stamp_ns, second.latest(DepthStatus).stamp_ns) == (1, 2)
+
+
+def test_a_step_gets_every_frame_of_a_long_wait_but_no_malformed_one(rig):
+    node, stage, send, run_until = rig
+    topic = topic_for(DepthFrame, CONFIG)
+    shapeless = topic.ros_type(depth_m=[1.0, 2.0])
+    node.create_publisher(topic.ros_type, topic.name, topic.writer_qos()).publish(shapeless)
+    for number in range(60):
+        send(DepthFrame(number, 0, np.zeros(3), np.eye(3), np.ones(4), np.ones((90, 160))))
+    send(DepthStatus(1, ""))
+    run_until(lambda: stage.steps)
+    assert [frame.stamp_ns for frame in stage.steps[0].queued(DepthFrame)] == list(range(60))
 
 
 def test_diagnostics_name_the_topics_that_px4_lacks(rig):

@@ -23,6 +23,10 @@
   <exec_depend>uav_planner_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <!-- For the overlay node alone: everything else runs without them. -->
+  <exec_depend>cv_bridge</exec_depend>
+  <exec_depend>python3-opencv</exec_depend>
+
   <export>
     <build_type>ament_python</build_type>
   </export>

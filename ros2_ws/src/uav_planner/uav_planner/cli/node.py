@@ -15,7 +15,7 @@ from uav_planner.nodes import graph
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = parser.add_subparsers(dest="name", metavar="NAME", required=True)
-    for name in graph.NODE_NAMES:
+    for name in (*graph.NODE_NAMES, *graph.OPTIONAL_NODES):
         node = names.add_parser(name, help=f"the {name} node")
         add_settings(node)
         node.set_defaults(run_name=_run_node)
@@ -35,6 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         prepare.add_argument(
             "--into", type=Path, required=True, metavar="DIR", help="for the checked settings"
         )
+        for name in graph.OPTIONAL_NODES:
+            prepare.add_argument(
+                f"--{name}", action="append_const", const=name, dest="optional", help=f"add the {name} node"
+            )
+        prepare.add_argument("--console-host", metavar="ADDRESS", help="in place of console.host")
+        prepare.add_argument("--console-port", type=int, metavar="N", help="in place of console.port")
+        prepare.set_defaults(optional=[])
 
 
 def run(args: argparse.Namespace) -> int:
@@ -57,29 +64,38 @@ def _run_simulator(args: argparse.Namespace) -> int:
     from uav_planner.nodes.simulator_node import fly_in_real_time
 
     try:
-        result = fly_in_real_time(scenario, scripted=bool(args.goal))
+        result = fly_in_real_time(scenario)
     except KeyboardInterrupt:
         return 0  # That is how a launch ends.
-    if args.goal:
+    if not scenario.piloted:
         return sim_ros.conclude(result, scenario, args.out)
-    print("collided: the vehicle touched an obstacle")
+    print(f"collided: {result.summary['reason']}")
     return 1
 
 
 def _prepare_flight(args: argparse.Namespace) -> int:
     config = config_from(args)
-    return _print_graph(config, graph.prepare_graph(config, args.into), graph.flight_environment())
+    commands = _prepare_graph(config, args)
+    return _print_graph(config, commands, graph.flight_environment())
 
 
 def _prepare_sim(args: argparse.Namespace) -> int:
-    config = sim_ros.scenario_from(args, supervised=False).config
-    commands = graph.prepare_graph(config, args.into)
-    if args.goal:
+    scenario = sim_ros.scenario_from(args, supervised=False)
+    commands = _prepare_graph(scenario.config, args)
+    if not scenario.piloted:
         prepare_out_dir(args.out)
-    options = [option for option in sys.argv[3:] if not option.startswith("--into")]
+    ours = tuple(f"--{name}" for name in ("into", *graph.OPTIONAL_NODES))
+    options = [option for option in sys.argv[3:] if not option.startswith(ours)]
     options.append(f"--config={args.into / graph.CONFIG_FILE}")
     commands["simulator"] = graph.node_command("simulator", *options)
-    return _print_graph(config, commands, graph.sim_environment())
+    return _print_graph(scenario.config, commands, graph.sim_environment())
+
+
+def _prepare_graph(config: Config, args: argparse.Namespace) -> dict[str, list[str]]:
+    for name, value in (("host", args.console_host), ("port", args.console_port)):
+        if value is not None:
+            config = config.overlaid({"console": {name: value}}, f"--console-{name}")
+    return graph.prepare_graph(config, args.into, args.optional)
 
 
 def _print_graph(config: Config, commands: dict[str, list[str]], environment: dict[str, str]) -> int:

@@ -59,9 +59,7 @@ def scenario_from(args: argparse.Namespace, *, supervised: bool) -> Scenario:
             raise InputError(f"--fault: {fault.kind.value} cannot be done, as {why}; use `uav-planner sim`")
     if args.step_log:
         raise InputError("--step-log: only `uav-planner sim` writes one")
-    if not (supervised or args.goal) and args.start:  # A person will give the goals.
-        args = argparse.Namespace(**{**vars(args), "goal": [args.start]})
-    return sim.scenario_from(args)
+    return sim.scenario_from(args, piloted=not (supervised or args.goal or args.sketch))
 
 
 def conclude(result: FlightResult, scenario: Scenario, out_dir: Path) -> int:

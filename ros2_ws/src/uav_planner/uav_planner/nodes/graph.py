@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,7 +13,15 @@ from uav_planner.core.errors import InputError
 from uav_planner.core.paths import CONFIG_DIR
 from uav_planner.runtime.wiring import STAGES
 
-NODE_NAMES = (*STAGES, "operator", "views")
+# The nodes that are not stages. Each is imported only by its own process.
+OTHER_NODES = {
+    "operator": "uav_planner.nodes.operator_node:OperatorNode",
+    "views": "uav_planner.nodes.views_node:ViewsNode",
+    "console": "uav_planner.nodes.console_node:ConsoleNode",
+    "overlay": "uav_planner.nodes.overlay_node:OverlayNode",
+}
+OPTIONAL_NODES = ("console", "overlay")
+NODE_NAMES = tuple(name for name in (*STAGES, *OTHER_NODES) if name not in OPTIONAL_NODES)
 CONFIG_FILE = "config.yaml"
 SIM_DOMAIN_ID = 77  # PX4 and ROS default to 0.
 
@@ -30,8 +38,8 @@ def require_ros() -> None:
             )
 
 
-def prepare_graph(config: Config, folder: Path) -> dict[str, list[str]]:
-    """Check that every node can start, save `config` for all to read, and give each one's command."""
+def prepare_graph(config: Config, folder: Path, optional: Iterable[str] = ()) -> dict[str, list[str]]:
+    """Check that every stage can start, save `config` for all to read, and give each node's command."""
     from uav_planner.nodes.topics import check_topic_names
 
     check_topic_names(config)
@@ -39,7 +47,7 @@ def prepare_graph(config: Config, folder: Path) -> dict[str, list[str]]:
         spec.build(config)  # Refuses a bad model, and compiles each kernel once rather than in every node.
     config_file = folder / CONFIG_FILE
     config_file.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
-    return {name: node_command(name, "--config", str(config_file)) for name in NODE_NAMES}
+    return {name: node_command(name, "--config", str(config_file)) for name in (*NODE_NAMES, *optional)}
 
 
 def node_command(name: str, *options: str) -> list[str]:

@@ -22,14 +22,24 @@ _COMMON_OPTIONS = {
     "models": "a folder written by `uav-planner train`",
     "planner": "subpath, non-segmented or greedy",
     "max_speed": "the speed limit, m/s",
+    "console_host": "the address that the console listens on; any but loopback needs its token",
+    "console_port": "the console's port",
 }
-_REPEATABLE = ("config", "goal", "fault")
-_SWITCHES = ("takeoff",)
+_OPTIONAL_NODES = {
+    "console": "serve the operator's web page: true or false",
+    "overlay": "publish the depth image with the stroke and path on it: true or false",
+}
+_REPEATABLE = ("config", "goal", "sketch", "fault")
+_SWITCHES = ("takeoff", *_OPTIONAL_NODES)
 
 
 def describe_graph(mode: str, options: Mapping[str, tuple[str, str]]) -> LaunchDescription:
     """The graph for `mode`, flight or sim. `options` adds launch arguments: a default and a description."""
-    options = {**{name: ("", meaning) for name, meaning in _COMMON_OPTIONS.items()}, **options}
+    options = {
+        **{name: ("", meaning) for name, meaning in _COMMON_OPTIONS.items()},
+        **{name: ("false", meaning) for name, meaning in _OPTIONAL_NODES.items()},
+        **options,
+    }
     return LaunchDescription(
         [
             *(
@@ -53,7 +63,7 @@ def _start(context: Any, mode: str, names: list[str]) -> list[Any]:
         raise RuntimeError(prepared.stderr.strip())
     graph = json.loads(prepared.stdout.splitlines()[-1])
 
-    # A stage that dies takes no other with it: the filter and the bridge must stay to stop the vehicle.
+    # A node that dies takes no other with it: the filter and the bridge must stay to stop the vehicle.
     actions = [
         ExecuteProcess(
             name=name,

@@ -1,5 +1,6 @@
 """A node's ends of the stack's topics."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -29,10 +30,12 @@ class Inlet:
         self.topic = topic
         self.heard_ns: int | None = None
         self._depth = depth
+        self._on_message = on_message
+        self._logger = node.get_logger()
         self._subscription = node.create_subscription(
             topic.ros_type,
             topic.name,
-            lambda wire: on_message and on_message(self._convert(wire)),
+            self._deliver,
             topic.reader_qos(depth),
             callback_group=None if on_message else _NeverReady(),
             raw=topic.raw,
@@ -40,7 +43,7 @@ class Inlet:
 
     def take(self) -> Iterator[Any]:
         """The waiting messages, oldest first."""
-        return (self._convert(wire) for wire, _ in self._take())
+        return (message for wire, _ in self._take() if (message := self._convert(wire)) is not None)
 
     def take_arrival_times(self) -> Iterator[int]:
         """When each waiting message reached this process, on the wall clock."""
@@ -55,9 +58,18 @@ class Inlet:
                 return
             yield taken
 
+    def _deliver(self, wire: Any) -> None:
+        if self._on_message and (message := self._convert(wire)) is not None:
+            self._on_message(message)
+
     def _convert(self, wire: Any) -> Any:
+        """None for a malformed message, such as one typed by hand without its array's shape."""
         self.heard_ns = time.monotonic_ns()
-        return self.topic.from_ros(wire)
+        try:
+            return self.topic.from_ros(wire)
+        except ValueError as error:
+            self._logger.warning(f"dropped a message on {self.topic.name}: {error}", throttle_duration_sec=1)
+            return None
 
 
 class Watch:
@@ -67,7 +79,7 @@ class Watch:
         self._inlet = Inlet(node, topic)
         self._newest: Any = None
 
-    def newest(self, within_s: float) -> Any:
+    def newest(self, within_s: float = math.inf) -> Any:
         """None if the topic has been silent for longer than `within_s`. Ask more often than that."""
         self._newest = next(self._inlet.take(), self._newest)
         heard_ns = self._inlet.heard_ns

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from uav_planner.core.messages import (
@@ -11,13 +12,14 @@ from uav_planner.core.messages import (
     FilterStatus,
     Limit,
     Phase,
+    Sketch,
     Task,
     TaskStatus,
     VehicleState,
 )
 from uav_planner.nodes.diagnostics import ERROR, OK, STALE, WARN, status
 
-LOGGED = ("vehicle", "task")  # The rest change too often for a terminal.
+LOGGED = ("vehicle", "task", "sketch")  # The rest change too often for a terminal.
 
 _FAULTS = (Limit.STALE_POSE, Limit.STALE_MAP, Limit.STALE_PLAN, Limit.NO_SOLUTION)
 
@@ -58,6 +60,15 @@ _SOURCES: dict[type, tuple[str, str, Callable[[str, Any], DiagnosticStatus]]] = 
     Candidates: ("route", "planner", _route),
     FilterStatus: ("speed limit", "safety_filter", _speed_limit),
 }
+
+
+def sketch_status(sketch: Sketch | None) -> DiagnosticStatus:
+    """What became of the last stroke, whoever drew it."""
+    if sketch is None:
+        return status("sketch", OK, "no stroke yet")
+    found = f"a path of {np.linalg.norm(np.diff(sketch.path_m, axis=0), axis=1).sum():.1f} m"
+    message = ": ".join(filter(None, [found if len(sketch.path_m) else "no path", sketch.reason]))
+    return status("sketch", WARN if sketch.reason else OK, message, stroke_id=sketch.stroke_id)
 
 
 def statuses(newest: Mapping[type, Any]) -> list[DiagnosticStatus]:

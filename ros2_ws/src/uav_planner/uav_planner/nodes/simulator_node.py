@@ -9,7 +9,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 
 from uav_planner.core import px4_messages as px4
 from uav_planner.core.errors import InputError
-from uav_planner.core.messages import Phase, Request, VehicleState
+from uav_planner.core.messages import Phase, VehicleState
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_s
 from uav_planner.nodes import diagnostics
@@ -34,23 +34,17 @@ _STREAMING = (Phase.TAKING_OFF, Phase.FLYING, Phase.LANDING)
 
 
 class SimulatorNode(StageNode):
-    """Flight time stands at 0 until every stage reports that it is connected.
-
-    Unless `scripted`, the scenario's goals are not sent: the commands come from a person, and only a
-    collision ends the flight.
-    """
+    """Flight time stands at 0 until every stage reports that it is connected."""
 
     def __init__(
         self,
         scenario: Scenario,
-        scripted: bool,
         supervisor: Supervisor | None,
         on_progress: OnProgress | None,
     ) -> None:
         self._simulator = Simulator(scenario, wall_offset_ns())
         super().__init__(SIMULATOR, self._simulator, scenario.config)
         self._scenario = scenario
-        self._scripted = scripted
         self._supervisor = supervisor
         self._on_progress = on_progress
         self._awaited = {*STAGES, SIMULATOR.name}
@@ -61,15 +55,11 @@ class SimulatorNode(StageNode):
         self._gaps_s: list[float] = []
 
     def ended(self) -> bool:
-        simulator = self._simulator
         if self._awaited:
             if (dead := self._dead()) or time.monotonic() - self._created_s > START_TIMEOUT_S:
                 raise InputError(f"these nodes did not start: {', '.join(dead or sorted(self._awaited))}")
             return False
-        if self._scripted:
-            return simulator.finished
-        distance_m = self._scenario.world.distance_m(simulator.vehicle.position_m, simulator.time_s)
-        return distance_m <= self._scenario.config.sim.radius_m
+        return self._simulator.finished
 
     def result(self) -> FlightResult:
         result, gaps_ms = self._simulator.result(), np.array(self._gaps_s) * 1e3
@@ -86,7 +76,7 @@ class SimulatorNode(StageNode):
             return []
         simulator = self._simulator
         outputs = simulator.step(now_ns, inputs)
-        if self._scripted:
+        if not self._scenario.piloted:  # A piloted flight has no summary, and no end to its gaps.
             self._time_setpoints(inputs.latest(VehicleState))
         if self._supervisor and FaultKind.PLANNER_CRASH in simulator.faults.active:
             self._supervisor.kill("planner")
@@ -94,7 +84,7 @@ class SimulatorNode(StageNode):
             self._supervisor.start("planner")  # Again, if that fault has ended.
         if self._on_progress:
             self._on_progress(simulator.time_s, simulator.progress)
-        return [message for message in outputs if self._scripted or not isinstance(message, Request)]
+        return outputs
 
     def _dead(self) -> list[str]:
         return self._supervisor.dead() if self._supervisor else []
@@ -117,13 +107,12 @@ class SimulatorNode(StageNode):
 def fly_in_real_time(
     scenario: Scenario,
     *,
-    scripted: bool = True,
     supervisor: Supervisor | None = None,
     on_progress: OnProgress | None = None,
 ) -> FlightResult:
     """Be the simulator until the flight ends. A signal raises KeyboardInterrupt."""
     with ros_context():
-        node = SimulatorNode(scenario, scripted, supervisor, on_progress)
+        node = SimulatorNode(scenario, supervisor, on_progress)
         if not spin(node, until=node.ended):
             raise KeyboardInterrupt
     return node.result()

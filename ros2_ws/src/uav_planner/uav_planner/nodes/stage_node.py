@@ -7,15 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from uav_planner.core.config import Config
 from uav_planner.core.stage import Inputs, Stage
-from uav_planner.nodes.diagnostics import OK, WARN, Diagnostics, status
+from uav_planner.nodes.diagnostics import OK, REPORT_PERIOD_S, WARN, Diagnostics, status
 from uav_planner.nodes.ports import Inlet, Outlet
 from uav_planner.nodes.process import SteadyNode
-from uav_planner.nodes.topics import topic_for
+from uav_planner.nodes.topics import OPTIONAL, topic_for
 from uav_planner.runtime.codec import PX4_KINDS
 from uav_planner.runtime.mailbox import QUEUE_LIMIT, Mailbox
 from uav_planner.runtime.wiring import STAGES, StageSpec
-
-REPORT_PERIOD_S = 1.0
 
 
 class StageNode(SteadyNode):
@@ -77,8 +75,8 @@ class StageNode(SteadyNode):
 
     def _wiring_gaps(self) -> Iterator[str]:
         """What this node has not discovered. The two ends of a topic can find each other seconds apart."""
-        for inlet in self._inlets.values():
-            if not self.count_publishers(inlet.topic.name):
+        for kind, inlet in self._inlets.items():
+            if kind not in OPTIONAL and not self.count_publishers(inlet.topic.name):
                 yield f"nothing publishes {inlet.topic.name}"
         for kind, outlet in self._outlets.items():
             name = outlet.topic.name

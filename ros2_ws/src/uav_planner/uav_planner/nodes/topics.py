@@ -30,6 +30,7 @@ from uav_planner.runtime import codec
 # Losing one of these loses a decision. Everything else is a stream, where the next message beats a resend.
 RELIABLE = (Request, Task, Candidates, Plan, Stroke, Sketch, SketchAdapter)
 RELIABLE_HISTORY = 16
+OPTIONAL = (SketchAdapter,)  # Only the console publishes it, and a graph is whole without one.
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

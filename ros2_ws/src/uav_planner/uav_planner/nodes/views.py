@@ -24,7 +24,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
 from uav_planner.core.frames import quaternion_from_euler, quaternion_product, rotation_matrix
-from uav_planner.core.messages import Candidates, Cloud, Plan, Task, TaskStatus, VehicleState
+from uav_planner.core.messages import Candidates, Cloud, Plan, Sketch, Task, TaskStatus, VehicleState
 from uav_planner.nodes.clock import stamp_from_steady
 
 _GREEN = ColorRGBA(r=0.2, g=0.8, b=0.4, a=0.7)
@@ -105,6 +105,11 @@ class Views:
             for position_m, heading_rad in zip(plan.path_m, plan.heading_rad, strict=True)
         ]
         return Path(header=header, poses=[PoseStamped(header=header, pose=pose) for pose in poses])
+
+    def preview(self, sketch: Sketch) -> Path:
+        header = self._header(sketch.stamp_ns)
+        poses = [PoseStamped(header=header, pose=Pose(position=point(each_m))) for each_m in sketch.path_m]
+        return Path(header=header, poses=poses)
 
     def no_path(self) -> Path:
         return Path(header=Header(frame_id=self._config.ros.odom_frame))

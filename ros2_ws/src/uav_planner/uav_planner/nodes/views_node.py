@@ -16,20 +16,21 @@ from uav_planner.core.messages import (
     DepthStatus,
     FilterStatus,
     Plan,
+    Sketch,
     Task,
     TaskStatus,
     VehicleState,
 )
 from uav_planner.nodes import reasons
-from uav_planner.nodes.diagnostics import PREFIX, Diagnostics
+from uav_planner.nodes.diagnostics import PREFIX, REPORT_PERIOD_S, Diagnostics
 from uav_planner.nodes.ports import Inlet, Watch
+from uav_planner.nodes.preview import standing
 from uav_planner.nodes.process import SteadyNode
 from uav_planner.nodes.topics import LATCHED, RELIABLE_HISTORY, topic_for
 from uav_planner.nodes.views import Views
 
 POSE_PERIOD_S = 0.02
 DRAW_PERIOD_S = 0.1
-REPORT_PERIOD_S = 1.0
 SILENCE_S = 1.0
 
 
@@ -44,20 +45,24 @@ class ViewsNode(SteadyNode):
         self._clouds = Inlet(self, topic_for(Cloud, config))
         # Most rounds only let the plan stand, so the newest alone would miss those with paths.
         self._rounds = Inlet(self, topic_for(Candidates, config), RELIABLE_HISTORY)
+        self._sketches = Inlet(self, topic_for(Sketch, config), RELIABLE_HISTORY)
         self._tf = self.create_publisher(TFMessage, "/tf", 100)
         self._odometry = self.create_publisher(Odometry, "odometry", 10)
         self._cloud = self.create_publisher(PointCloud2, "view/cloud", 1)
         self._plan = self.create_publisher(Path, "view/plan", 1)
+        self._preview = self.create_publisher(Path, "view/preview", LATCHED)
         self._candidates = self.create_publisher(MarkerArray, "view/candidates", 1)
         self._markers = self.create_publisher(MarkerArray, "view/markers", LATCHED)
         self.create_publisher(TFMessage, "/tf_static", LATCHED).publish(self._views.camera_transform())
         self._diagnostics = Diagnostics(self)
         self._pose_ns = 0
         self._drawn_goal: int | None = None
+        self._sketch: Sketch | None = None
+        self._drawn_sketch: Sketch | None = None
         self._statuses: list[DiagnosticStatus] = []
         self.every(POSE_PERIOD_S, self._send_pose)
         self.every(DRAW_PERIOD_S, self._draw)
-        self.every(REPORT_PERIOD_S, lambda: self._diagnostics.publish(self._statuses))
+        self.every(REPORT_PERIOD_S, self._report)
 
     def _send_pose(self) -> None:
         state = self._watches[VehicleState].newest(SILENCE_S)
@@ -84,13 +89,26 @@ class ViewsNode(SteadyNode):
         rounds = [each for each in rounds if each.task_id == goal and len(each.paths_m)]
         if rounds:
             _show(self._candidates, self._views.candidates, rounds[-1])
-        self._tell(reasons.statuses(newest))
+        self._draw_preview(task, newest[VehicleState])
 
-    def _tell(self, statuses: list[DiagnosticStatus]) -> None:
-        """A new reason goes out at once: it may be gone by the next report."""
         known = {status.name: status.message for status in self._statuses}
-        news = [status for status in statuses if known.get(status.name) != status.message]
-        self._statuses = statuses
+        self._statuses = reasons.statuses(newest)
+        self._tell([status for status in self._statuses if known.get(status.name) != status.message])
+
+    def _draw_preview(self, task: Task | None, state: VehicleState | None) -> None:
+        for sketch in self._sketches.take():
+            self._sketch = sketch
+            self._tell([reasons.sketch_status(sketch)])
+        shown = standing(self._sketch, task, state.epoch) if state else None
+        if shown is not self._drawn_sketch:
+            self._drawn_sketch = shown
+            self._preview.publish(self._views.preview(shown) if shown else self._views.no_path())
+
+    def _report(self) -> None:
+        self._diagnostics.publish([*self._statuses, reasons.sketch_status(self._sketch)])
+
+    def _tell(self, news: list[DiagnosticStatus]) -> None:
+        """A new reason goes out at once: it may be gone by the next report."""
         if news:
             self._diagnostics.publish(news)
         for status in news:
