@@ -4,6 +4,7 @@ import numpy as np
 
 from uav_planner.core.config import Geofence, load_config
 from uav_planner.core.messages import FilterStatus, Limit, Task, TaskStatus, Trajectory, VehicleState
+from uav_planner.runtime.wiring import STAGES
 from uav_planner.sim import world_shapes
 from uav_planner.sim.flight import fly
 from uav_planner.sim.scenario import build_scenario
@@ -56,7 +57,7 @@ class BeeLine:
 
 
 def blind_stages():
-    idle = dict.fromkeys(["depth_ingest", "cloud_buffer", "planner", "selector"], Idle())
+    idle = dict.fromkeys(STAGES.keys() - {"mission", "px4_bridge"}, Idle())
     return {**idle, "safety_filter": BeeLine()}
 
 

@@ -86,7 +86,7 @@ def test_an_empty_world():
     assert len(world.scene().triangles) == 0
 
 
-@pytest.mark.parametrize("kind", GENERATORS)
+@pytest.mark.parametrize("kind", [kind for kind in GENERATORS if kind != "intent"])
 def test_generated_worlds_are_seeded_and_can_be_flown(kind):
     worlds = [GENERATORS[kind](seed) for seed in range(3)]
     assert np.array_equal(worlds[0].shapes, GENERATORS[kind](0).shapes)

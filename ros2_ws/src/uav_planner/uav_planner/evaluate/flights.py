@@ -42,8 +42,12 @@ class Trial(NamedTuple):
         )
 
 
+def suite_seeds(count: int) -> range:
+    return range(FIRST_SUITE_SEED, FIRST_SUITE_SEED + count)
+
+
 def generated_trials(kind: str, count: int) -> list[Trial]:
-    return [Trial(f"{kind}:{seed}", seed) for seed in range(FIRST_SUITE_SEED, FIRST_SUITE_SEED + count)]
+    return [Trial(f"{kind}:{seed}", seed) for seed in suite_seeds(count)]
 
 
 def paired_trials(pairs: Path, world: str, bounds: Geofence | None, count: int) -> list[Trial]:

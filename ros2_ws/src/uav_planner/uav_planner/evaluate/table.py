@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 from uav_planner.core.config import Config
 from uav_planner.evaluate.bench import benchmark
 from uav_planner.evaluate.flights import Trial, fly_trials, generated_trials
+from uav_planner.evaluate.intents import (
+    HEIGHT_TOLERANCE_M,
+    Hand,
+    conventional_stroke,
+    fly_intents,
+    held_out_stroke,
+)
 from uav_planner.evaluate.network import compare_samplers
+from uav_planner.evaluate.rooms import MOST_STROKES, fly_rooms
 from uav_planner.evaluate.selection import compare_policies
 from uav_planner.evaluate.subpaths import inspect_rounds
 
@@ -30,6 +38,46 @@ def flights_row(config: Config, title: str, trials: Sequence[Trial], jobs: int) 
         result,
         found,
     )
+
+
+def worlds_row(config: Config, flights: int, jobs: int, suite: str) -> Row:
+    return flights_row(config, suite, generated_trials(suite, flights), jobs)
+
+
+def pairs_row(config: Config, flights: int, jobs: int, trials: Sequence[Trial]) -> Row:
+    return flights_row(config, "pairs", trials, jobs)
+
+
+def intents_row(config: Config, flights: int, jobs: int) -> Row:
+    return _intents_row(config, held_out_stroke, "a held-out synthetic style", flights, jobs)
+
+
+def conventional_intents_row(config: Config, flights: int, jobs: int) -> Row:
+    return _intents_row(config, conventional_stroke, "the convention's plain shapes", flights, jobs)
+
+
+def _intents_row(config: Config, hand: Hand, style: str, flights: int, jobs: int) -> Row:
+    found = fly_intents(config, hand, flights, jobs)
+    each = [f"{intent} {tally['as_meant']}/{tally['flights']}" for intent, tally in found["intents"].items()]
+    result = (
+        f"{found['collided']} collided; {found['on_side'] / flights:.1%} on the intended side; "
+        f"{found['as_meant'] / flights:.1%} also within {HEIGHT_TOLERANCE_M:g} m of its height "
+        f"({', '.join(each)})"
+    )
+    return Row(f"{flights} intents, drawn in {style}, limit {config.limits.speed_m_s:g} m/s", result, found)
+
+
+def rooms_row(config: Config, flights: int, jobs: int, suite: str) -> Row:
+    found = fly_rooms(config, suite, flights, jobs)
+    result = (
+        f"{found['collided']} collided; {found['finished']} finished ({found['finished'] / flights:.0%}); "
+        f"{found['strokes'] / flights:.1f} strokes a run, with {found['strokes_cut_short']} cut short "
+        f"and {found['strokes_failed']} refused or failed; the reference left the plan by at most "
+        f"{found['largest_reference_off_plan_m']:.2f} m, and the preview by "
+        f"{found['largest_reference_off_preview_m']:.2f} m"
+    )
+    check = f"{flights} runs, {suite}, up to {MOST_STROKES} strokes, limit {config.limits.speed_m_s:g} m/s"
+    return Row(check, result, found)
 
 
 def network_row(config: Config, flights: int, jobs: int) -> Row:

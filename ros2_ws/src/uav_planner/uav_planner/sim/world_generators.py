@@ -3,6 +3,7 @@
 import heapq
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -12,8 +13,10 @@ from uav_planner.core.config import Geofence
 from uav_planner.core.errors import InputError
 from uav_planner.sim import world_obstacles as obstacles
 from uav_planner.sim.world import World
-from uav_planner.sim.world_obstacles import INDOOR_HEIGHT_M, Obstacle
-from uav_planner.sim.world_shapes import box, cylinder, join, limits_m
+from uav_planner.sim.world_intents import intent_scene
+from uav_planner.sim.world_obstacles import INDOOR_HEIGHT_M, WALL_M, Obstacle, seeded, wall
+from uav_planner.sim.world_shapes import cylinder, join, limits_m
+from uav_planner.sim.world_sketch_rooms import ROOM_CLEARANCE_M, SKETCH_ROOMS
 from uav_planner.sim.world_tree import build_tree
 
 CLEAR_RADIUS_M = 1.3  # Round the start and the goal, and down to the ground for take-off and landing.
@@ -21,7 +24,6 @@ WAY_CLEARANCE_M = 0.45  # A 0.25 m vehicle and its margins.
 
 _ATTEMPTS = 20
 _SEARCH_STEP_M = 0.25
-_WALL_M = 0.15
 
 Cell = tuple[int, int]
 
@@ -126,7 +128,7 @@ def rooms(
     There are `grid` rooms along x and y, each `room_m` square, with doors `door_m` wide and 2.2 m high,
     and `density_per_m2` pieces of furniture.
     """
-    random = _random("rooms", seed)
+    random = seeded("rooms", seed)
     bounds, start_m, goal_m = _building(grid, room_m)
 
     def draw() -> World:
@@ -134,12 +136,12 @@ def rooms(
         walls, doors_m = [], []
         for cells, from_m, to_m in _partitions(grid, room_m):
             if cells not in doorways:
-                walls.append(_wall(from_m, to_m))
+                walls.append(wall(from_m, to_m))
                 continue
             along = (to_m - from_m) / room_m
             middle_m = from_m + along * random.uniform(door_m / 2 + 0.5, room_m - door_m / 2 - 0.5)
             near_m, far_m = middle_m - along * door_m / 2, middle_m + along * door_m / 2
-            walls += [_wall(from_m, near_m), _wall(far_m, to_m), _wall(near_m, far_m, bottom_m=2.2)]
+            walls += [wall(from_m, near_m), wall(far_m, to_m), wall(near_m, far_m, bottom_m=2.2)]
             doors_m.append(np.append(middle_m, 1.5))
         furniture = _scatter(random, obstacles.furniture, density_per_m2, bounds, [start_m, goal_m, *doors_m])
         return World(f"rooms:{seed}", join([*walls, furniture]), bounds, start_m, goal_m)
@@ -149,10 +151,10 @@ def rooms(
 
 def maze(seed: int, *, grid: Cell = (5, 5), cell_m: float = 3.0) -> World:
     """A maze with one way between any two cells, from corner to corner: `grid` cells of side `cell_m`."""
-    passages = _spanning_tree(_random("maze", seed), grid)
+    passages = _spanning_tree(seeded("maze", seed), grid)
     # Each wall runs on by half its thickness, to fill the corners.
     walls = [
-        _wall(from_m, to_m, overrun_m=_WALL_M / 2)
+        wall(from_m, to_m, overrun_m=WALL_M / 2)
         for cells, from_m, to_m in _partitions(grid, cell_m)
         if cells not in passages
     ]
@@ -160,8 +162,17 @@ def maze(seed: int, *, grid: Cell = (5, 5), cell_m: float = 3.0) -> World:
     return World(f"maze:{seed}", join(walls), *_building(grid, cell_m), yaw_rad)
 
 
+def sketch_room(kind: str, seed: int) -> World:
+    """`kind` is one of `SKETCH_ROOMS`."""
+    return _first_passable(
+        partial(SKETCH_ROOMS[kind], seeded(kind, seed), f"{kind}:{seed}"), ROOM_CLEARANCE_M
+    )
+
+
 GENERATORS: dict[str, Callable[..., World]] = {
-    generate.__name__: generate for generate in (forest, clutter, gates, ladders, thicket, rooms, maze)
+    **{generate.__name__: generate for generate in (forest, clutter, gates, ladders, thicket, rooms, maze)},
+    **{kind: partial(sketch_room, kind) for kind in SKETCH_ROOMS},
+    "intent": lambda seed: intent_scene(seed).world,
 }
 
 
@@ -192,14 +203,10 @@ def has_way(world: World, clearance_m: float = WAY_CLEARANCE_M) -> bool:
     return False
 
 
-def _random(kind: str, seed: int) -> Generator:
-    return np.random.default_rng([seed, *kind.encode()])
-
-
-def _first_passable(draw: Callable[[], World]) -> World:
+def _first_passable(draw: Callable[[], World], clearance_m: float = WAY_CLEARANCE_M) -> World:
     """Draw again rather than carve a corridor, which a planner could learn to expect."""
     for _ in range(_ATTEMPTS):
-        if has_way(world := draw()):
+        if has_way(world := draw(), clearance_m):
             return world
     raise InputError(f"{world.name}: too dense: none of {_ATTEMPTS} worlds had a way to the goal")
 
@@ -215,7 +222,7 @@ def _field(
     ceiling_m: float,
     altitude_m: float,
 ) -> World:
-    random = _random(kind, seed)
+    random = seeded(kind, seed)
     bounds = Geofence(min_m=(-2, -width_m / 2, 0), max_m=(length_m + 2, width_m / 2, ceiling_m))
     start_m, goal_m = np.array([0, 0, altitude_m]), np.array([length_m, 0, altitude_m])
 
@@ -272,13 +279,6 @@ def _partitions(grid: Cell, cell_m: float) -> list[tuple[tuple[Cell, Cell], Floa
             if i < grid[0]:
                 sides.append((((i, j - 1), (i, j)), corner_m, np.add(corner_m, (cell_m, 0))))
     return sides
-
-
-def _wall(from_m: Floats, to_m: Floats, bottom_m: float = 0.0, overrun_m: float = 0.0) -> Floats:
-    size_m = np.where(from_m == to_m, _WALL_M, np.abs(to_m - from_m) + 2 * overrun_m)
-    return box(
-        (*(from_m + to_m) / 2, (bottom_m + INDOOR_HEIGHT_M) / 2), (*size_m, INDOOR_HEIGHT_M - bottom_m)
-    )
 
 
 def _spanning_tree(random: Generator, grid: Cell) -> set[tuple[Cell, Cell]]:

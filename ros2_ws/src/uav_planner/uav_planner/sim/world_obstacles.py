@@ -11,11 +11,16 @@ from uav_planner.core.frames import yaw_matrix
 from uav_planner.sim.world_shapes import Point, box, cubes, cylinder, join, placed, rod, sphere
 
 INDOOR_HEIGHT_M = 3.0
+WALL_M = 0.15
 
 _VOXEL_M = 0.1
 _RUNG_PITCH_M = 0.3
 
 Obstacle = Callable[[Generator, float, float], Floats]
+
+
+def seeded(kind: str, seed: int) -> Generator:
+    return np.random.default_rng([seed, *kind.encode()])
 
 
 def any_of(*kinds: Obstacle) -> Obstacle:
@@ -151,6 +156,14 @@ def leaning_ladder(random: Generator, x: float, y: float) -> Floats:
     half_m = random.uniform(0.4, 1.0)
     wall = placed(panel((-half_m, half_m), (0, height_m + 0.2), 0.2), (0.1, 0, 0))
     return _any_heading(random, x, y, join([wall, ladder(-lean * height_m, height_m, width_m, rail_m)]))
+
+
+def wall(from_m: Floats, to_m: Floats, bottom_m: float = 0.0, overrun_m: float = 0.0) -> Floats:
+    """An indoor wall along x or y, between two points of the ground."""
+    size_m = np.where(from_m == to_m, WALL_M, np.abs(to_m - from_m) + 2 * overrun_m)
+    return box(
+        (*(from_m + to_m) / 2, (bottom_m + INDOOR_HEIGHT_M) / 2), (*size_m, INDOOR_HEIGHT_M - bottom_m)
+    )
 
 
 # Parts of given sizes. Each stands on the origin and faces along x, ready for `placed`.

@@ -1,0 +1,166 @@
+"""How a person standing in a room would cross it in a few strokes: a beam search on the true world.
+
+Each stroke is a smooth path of one fixed length, so the search also makes the last one end near the goal.
+"""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import dijkstra
+
+from uav_planner.core.arrays import Floats
+from uav_planner.core.config import Config
+from uav_planner.core.frames import yaw_matrix
+from uav_planner.core.viewpoint import directions
+from uav_planner.sim.world import World
+from uav_planner.sim.world_intents import LEVEL_RUN_M
+from uav_planner.sim.world_sketch_rooms import ROOM_CLEARANCE_M
+
+COMFORT_M = 0.7  # From the centre to a surface. Less is paid for.
+TIGHT_M = ROOM_CLEARANCE_M  # Less is the last resort.
+AIM_M = 0.5  # The last stroke is planned to end this near the goal.
+
+_CELL_M = 0.1
+_COARSE = 2  # Cells to one of the lattice on which distances to the goal are found.
+_STEPS = 15  # Of a path.
+_PATHS = 3000  # And their mirror images.
+_BEAM = 32
+_CHILDREN = 300  # Of each branch, before those that end alike are merged.
+_OFF_IMAGE_SHARE = 0.15
+# Costs, in which one stroke counts 1.
+_PER_TURN_RAD2 = 0.1
+_PER_RISE_M = 0.25
+_OFF_IMAGE = 0.8
+_PER_CRAMPED_M2 = 8.0
+_PER_TIGHT_M = 60.0
+_PER_MISS_M2 = 1.5
+_UNFINISHED = 2.0
+
+
+class _Branch(NamedTuple):
+    outlook: float  # The cost so far, and an estimate of the rest.
+    cost: float
+    position_m: Floats
+    yaw_rad: float
+    paths_m: tuple[Floats, ...]
+
+
+class RoomRoute:
+    def __init__(self, world: World, config: Config) -> None:
+        assert world.bounds and world.goal_m is not None
+        self._goal_m, self._length_m = world.goal_m, config.sketch.length_m
+        self._corner_m, high_m = np.array(world.bounds.min_m), np.array(world.bounds.max_m)
+        shape = np.floor((high_m - self._corner_m) / _CELL_M).astype(int) + 1
+        points_m = self._corner_m + _CELL_M * np.indices(tuple(shape)).reshape(3, -1).T
+        # The ground is an obstacle, and the fence's top nearly one.
+        heights_m = np.minimum(points_m[:, 2], high_m[2] + 0.2 - points_m[:, 2])
+        self._clearance_m = np.minimum(world.distances_m(points_m), heights_m).reshape(shape)
+        self._cramp = _cramp(self._clearance_m)
+        self._to_go_m = self._distances_to_goal_m()
+        self._paths_m, self._turns_rad, self._efforts = _repertoire(config)
+
+    def plan(self, position_m: Floats, yaw_rad: float, strokes: int) -> tuple[Floats, ...]:
+        """At most this many paths in the world, end to end: to the goal, or else as near as can be."""
+        beam, best_cost = [_Branch(0.0, 0.0, position_m, yaw_rad, ())], math.inf
+        best: tuple[Floats, ...] = ()
+        for _ in range(strokes):
+            children = []
+            for branch in beam:
+                paths_m = branch.position_m + self._paths_m @ yaw_matrix(branch.yaw_rad).T
+                cramp = self._look_up(self._cramp, paths_m[:, 1:]).mean(axis=1) * self._length_m
+                costs = branch.cost + 1 + self._efforts + cramp
+                ending, outlooks = (costs + rest for rest in self._rest_costs(paths_m[:, -1]))
+                if ending.min() < best_cost:
+                    best_cost, best = ending.min(), (*branch.paths_m, paths_m[ending.argmin()])
+                picks = np.argsort(outlooks)[:_CHILDREN]
+                yaws_rad = branch.yaw_rad + self._turns_rad
+                children += [
+                    _Branch(outlooks[i], costs[i], path_m[-1], yaws_rad[i], (*branch.paths_m, path_m))
+                    for i, path_m in zip(picks, paths_m[picks], strict=True)
+                ]
+            beam = _most_promising([child for child in children if child.cost + 1 < best_cost])
+        return best
+
+    def _rest_costs(self, ends_m: Floats) -> tuple[Floats, Floats]:
+        """Of stopping at each point for good, and an estimate for going on from it."""
+        to_go_m = self._look_up(self._to_go_m, ends_m, _COARSE)
+        miss_m = np.linalg.norm(ends_m - self._goal_m, axis=1)
+        ending = np.where(miss_m <= AIM_M, _PER_MISS_M2 * miss_m**2, _UNFINISHED * (1 + to_go_m))
+        strokes = np.ceil((to_go_m - AIM_M) / self._length_m).clip(1)
+        slack_m = np.abs(strokes * self._length_m - to_go_m)
+        return ending, strokes + 0.3 * slack_m + 0.3 * to_go_m
+
+    def _look_up(self, grid: Floats, points_m: Floats, coarse: int = 1) -> Floats:
+        cells = np.rint((points_m - self._corner_m) / (_CELL_M * coarse)).astype(int)
+        return grid.ravel()[np.ravel_multi_index(tuple(np.moveaxis(cells, -1, 0)), grid.shape, mode="clip")]
+
+    def _distances_to_goal_m(self) -> Floats:
+        """Along a lattice, on which a step through too tight a place counts many times over."""
+        clearance_m = self._clearance_m[::_COARSE, ::_COARSE, ::_COARSE]
+        weights = 1 + _PER_TIGHT_M * (TIGHT_M - clearance_m.ravel()).clip(0)
+        cells = np.indices(clearance_m.shape).reshape(3, -1).T
+        edges = []
+        for step in itertools.product(range(3), range(-2, 3), range(-1, 2)):
+            if 2 * abs(step[2]) > math.hypot(*step[:2]):  # Too steep.
+                continue
+            inside = np.flatnonzero(((cells + step >= 0) & (cells + step < clearance_m.shape)).all(axis=1))
+            there = np.ravel_multi_index(tuple((cells[inside] + step).T), clearance_m.shape)
+            step_m = _CELL_M * _COARSE * math.hypot(*step)
+            edges.append((step_m * np.maximum(weights[inside], weights[there]), inside, there))
+        lengths_m, rows, columns = (np.concatenate(part) for part in zip(*edges, strict=True))
+        goal = np.linalg.norm(self._corner_m + cells * _CELL_M * _COARSE - self._goal_m, axis=1).argmin()
+        graph = coo_matrix((lengths_m, (rows, columns)), (len(cells), len(cells)))
+        return dijkstra(graph, directed=False, indices=goal).reshape(clearance_m.shape)
+
+
+def _cramp(clearance_m: Floats) -> Floats:
+    """The cost of a metre flown at this clearance."""
+    return _PER_CRAMPED_M2 * (COMFORT_M - clearance_m).clip(0) ** 2 + _PER_TIGHT_M * (
+        TIGHT_M - clearance_m
+    ).clip(0)
+
+
+def _repertoire(config: Config) -> tuple[Floats, Floats, Floats]:
+    """Paths from the origin of a vehicle that faces +x, with each one's last heading and its effort.
+
+    Headings are linear between the thirds of a path. Most paths leave towards some point of the image.
+    """
+    random, length_m = np.random.default_rng(0), config.sketch.length_m
+    on_image_rad = 0.8 * math.radians(config.camera.field_of_view_deg[0]) / 2
+    off_image = random.random(_PATHS) < _OFF_IMAGE_SHARE
+    leaving_rad = np.where(
+        off_image, random.uniform(on_image_rad, math.pi, _PATHS), random.uniform(0, on_image_rad, _PATHS)
+    )
+    bends_rad = random.uniform(-1.6, 1.6, (_PATHS, 3)) * random.random((_PATHS, 1)) ** 0.7
+    knots_rad = np.column_stack([leaving_rad, bends_rad]).cumsum(axis=1)
+    shares = (np.arange(_STEPS) + 0.5) / _STEPS
+    heading_rad = np.array([np.interp(shares, np.linspace(0, 1, 4), knots) for knots in knots_rad])
+
+    climbs = (shares * length_m > LEVEL_RUN_M) & (shares < random.uniform(0.6, 1.3, (_PATHS, 1)))
+    steepness = random.uniform(-1, 1, (_PATHS, 1)) * (random.random((_PATHS, 1)) < 0.5)
+    pitch_rad = math.radians(config.limits.climb_angle_deg) * steepness * climbs
+    steps_m = directions(np.stack([heading_rad, pitch_rad], axis=-1)) * length_m / _STEPS
+    paths_m = np.concatenate([np.zeros((_PATHS, 1, 3)), steps_m.cumsum(axis=1)], axis=1)
+
+    turning_rad2 = np.square(bends_rad).sum(axis=1) + leaving_rad**2
+    efforts = _PER_TURN_RAD2 * turning_rad2 + _PER_RISE_M * np.abs(paths_m[:, -1, 2]) + _OFF_IMAGE * off_image
+    mirrored_m = paths_m * np.array([1, -1, 1])
+    return (
+        np.concatenate([paths_m, mirrored_m]),
+        np.append(knots_rad[:, -1], -knots_rad[:, -1]),
+        np.tile(efforts, 2),
+    )
+
+
+def _most_promising(branches: list[_Branch]) -> list[_Branch]:
+    """Only one for each place and heading."""
+    kept: dict[tuple[int, ...], _Branch] = {}
+    for branch in sorted(branches, key=lambda each: each.outlook):
+        if len(kept) == _BEAM:
+            break
+        x, y, z = branch.position_m
+        kept.setdefault((round(x / 0.4), round(y / 0.4), round(z / 0.3), round(branch.yaw_rad / 0.7)), branch)
+    return list(kept.values())
