@@ -6,6 +6,7 @@ from pathlib import Path
 from uav_planner.core.errors import InputError
 from uav_planner.sim.world import World
 from uav_planner.sim.world_generators import GENERATORS
+from uav_planner.sim.world_scans import COMPRESSED_SPLAT_SUFFIXES
 from uav_planner.sim.world_yaml import GEOMETRY_SUFFIXES, read_geometry, read_yaml_world
 
 YAML_SUFFIXES = (".yaml", ".yml", ".json")
@@ -15,7 +16,7 @@ def load_world(spec: str) -> World:
     path = Path(spec)
     if path.suffix.lower() in YAML_SUFFIXES:
         return read_yaml_world(path)
-    if path.suffix.lower() in GEOMETRY_SUFFIXES:
+    if path.suffix.lower() in GEOMETRY_SUFFIXES + COMPRESSED_SPLAT_SUFFIXES:
         return World(path.name, read_geometry(path))
     kind, _, seed = spec.strip().lower().partition(":")
     if kind not in GENERATORS:

@@ -13,13 +13,15 @@ from uav_planner.core.errors import InputError
 from uav_planner.core.frames import yaw_matrix
 from uav_planner.sim import world_shapes as shapes
 from uav_planner.sim.world import World
-from uav_planner.sim.world_scans import SCAN_SUFFIXES, read_scan
+from uav_planner.sim.world_frame import ScanFrame
+from uav_planner.sim.world_scans import COMPRESSED_SPLAT, COMPRESSED_SPLAT_SUFFIXES, SCAN_SUFFIXES, read_scan
 from uav_planner.sim.world_sdf import SDF_SUFFIXES, read_sdf
 from uav_planner.sim.world_shapes import MAX_LENGTH_M, MAX_SHAPES
 
 GEOMETRY_SUFFIXES = SDF_SUFFIXES + SCAN_SUFFIXES
 DEFAULT_VOXEL_M = 0.1
 
+_UNSTATED = ScanFrame()
 _Coordinate = Annotated[Number, Field(ge=-MAX_LENGTH_M, le=MAX_LENGTH_M)]
 _Length = Annotated[Positive, Field(le=MAX_LENGTH_M)]
 _Vector = tuple[_Coordinate, _Coordinate, _Coordinate]
@@ -42,7 +44,7 @@ class _Sphere(Section):
     radius: _Length
 
 
-class _File(Section):
+class _File(ScanFrame):
     path: Annotated[str, Field(pattern=r"^[^\x00]+$")]
     offset: _Vector = (0.0, 0.0, 0.0)
     voxel_m: Annotated[Number, Field(ge=0.005, le=10)] = DEFAULT_VOXEL_M
@@ -74,10 +76,7 @@ class _WorldFile(Section):
 
 
 def read_yaml_world(path: Path) -> World:
-    content = read_mapping(path)
-    if not content:
-        raise InputError(f"{path}: empty; a world has 'bounds', 'obstacles' or both")
-    document = validate(_WorldFile, content, path)
+    document = _read_document(path)
     fence = None
     if document.bounds:
         corners = {"min_m": document.bounds.min, "max_m": document.bounds.max}
@@ -96,13 +95,29 @@ def read_yaml_world(path: Path) -> World:
     return World(path.name, shapes.join(tables), fence)
 
 
-def read_geometry(path: Path, voxel_m: float = DEFAULT_VOXEL_M) -> Floats:
+def placed_files(path: Path) -> list[Path]:
+    """The other files that a world file names."""
+    return [path.parent / each.file.path for each in _read_document(path).obstacles or [] if each.file]
+
+
+def read_geometry(path: Path, voxel_m: float = DEFAULT_VOXEL_M, frame: ScanFrame = _UNSTATED) -> Floats:
     """The shapes in a file that holds obstacles alone."""
     if path.suffix.lower() in SDF_SUFFIXES:
+        if frame.scale or frame.up:
+            raise InputError(f"{path}: SDF is in metres with z up, and takes no scale or up")
         return read_sdf(path)
     if path.suffix.lower() in SCAN_SUFFIXES:
-        return read_scan(path, voxel_m)
+        return read_scan(path, voxel_m, frame)
+    if path.suffix.lower() in COMPRESSED_SPLAT_SUFFIXES:
+        raise InputError(f"{path}: {COMPRESSED_SPLAT}")
     raise InputError(f"{path}: should be one of {', '.join(GEOMETRY_SUFFIXES)}")
+
+
+def _read_document(path: Path) -> _WorldFile:
+    content = read_mapping(path)
+    if not content:
+        raise InputError(f"{path}: empty; a world has 'bounds', 'obstacles' or both")
+    return validate(_WorldFile, content, path)
 
 
 def _shapes_of(obstacle: _Obstacle, folder: Path) -> Floats:
@@ -113,6 +128,6 @@ def _shapes_of(obstacle: _Obstacle, folder: Path) -> Floats:
     if sphere := obstacle.sphere:
         return shapes.sphere(sphere.center, sphere.radius)
     assert obstacle.file
-    table = read_geometry(folder / obstacle.file.path, obstacle.file.voxel_m)
+    table = read_geometry(folder / obstacle.file.path, obstacle.file.voxel_m, obstacle.file)
     shapes.centres_m(table)[:] += obstacle.file.offset
     return table
