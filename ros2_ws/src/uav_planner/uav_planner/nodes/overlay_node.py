@@ -57,8 +57,8 @@ def _load_opencv() -> tuple[Any, Any]:
     except Exception as error:  # A binary mismatch can raise almost anything.
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         raise InputError(
-            f"there will be no overlay, as OpenCV or cv_bridge does not load ({cause:.200}). Install ROS 2's "
-            f"cv_bridge and python3-opencv, which need NumPy 1; this is NumPy {np.__version__}. "
+            f"there will be no overlay, as OpenCV or cv_bridge does not load ({cause:.200}). Use ROS 2's "
+            f"cv_bridge with the system's python3-opencv and NumPy 1; this is NumPy {np.__version__}. "
             "The flight is not affected"
         ) from None
     return draw, bridge
