@@ -16,6 +16,7 @@ INTERRUPTED = 130  # What a shell gives for SIGINT.
 COMMANDS = {
     "sim": "Fly once in the built-in simulator.",
     "sim-ros": "The same flight in real time, each stage a ROS 2 process of its own.",
+    "console": "Serve the operator's web page, on a simulated vehicle.",
     "node": "Run one ROS 2 node. The launch files use this.",
     "bench": "Time the real-time stages on one core.",
     "train": "Train the planner's models and export them.",
