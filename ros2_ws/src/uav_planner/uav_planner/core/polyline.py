@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uav_planner.core.arrays import Floats1, Floats2
+from uav_planner.core.arrays import Floats, Floats1, Floats2
 from uav_planner.core.jit import kernel
 
 _EARLY_BIAS = 0.03  # Where a path doubles back past a point, its earlier leg counts as the nearer.
@@ -34,6 +34,10 @@ def project(path_m: Floats2, arc_m: Floats1, point_m: Floats1) -> tuple[int, flo
         if apart_m + _EARLY_BIAS * arc_m[i] < best:
             best, found = apart_m + _EARLY_BIAS * arc_m[i], (i, arc_m[i] + share * length_m, apart_m)
     return found
+
+
+def points_at(path_m: Floats, arc_m: Floats, at_m: Floats) -> Floats:
+    return np.column_stack([np.interp(at_m, arc_m, along) for along in path_m.T])
 
 
 @kernel

@@ -34,6 +34,14 @@ def spline_basis(control_points: int, samples: int) -> Basis:
     )
 
 
+@cache
+def spline_fit(control_points: int, samples: int) -> Floats:
+    """The matrix that takes equally spaced points to the nearest spline through the first and last."""
+    value = spline_basis(control_points, samples).value
+    weights = np.r_[1e6, np.ones(samples - 2), 1e6]
+    return np.linalg.pinv(weights[:, None] * value) * weights
+
+
 def _basis(knots: Floats, at: Floats, degree: int, derivative: int) -> Floats:
     """De Boor's recursion. SciPy's costs each planning process 0.4 s and 30 MB to import."""
     u = np.minimum(at, 1 - 1e-12)[:, None]

@@ -1,15 +1,21 @@
 """The stage that owns the one active task. The safety filter moves only while it is ACTIVE."""
 
 import math
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
-from uav_planner.core.messages import Action, Phase, Request, Task, TaskStatus, VehicleState
+from uav_planner.core.messages import Action, Phase, Request, Sketch, Task, TaskStatus, VehicleState
 from uav_planner.core.stage import Inputs
+from uav_planner.core.units import to_ns
+from uav_planner.mission.sketch_watch import SketchWatch
 from uav_planner.mission.watch import GoalWatch
+
+SKETCH_WAIT_NS = to_ns(1.0)
+KEPT_SKETCHES = 32
 
 _NOT_FLYING = {
     Phase.NO_LINK: "there is no link to PX4",
@@ -28,26 +34,41 @@ class Mission:
         self._task = Task(0, 0, 0, 0, TaskStatus.IDLE, np.zeros(3), 0.0, "")
         self._watch: GoalWatch | None = None  # There is one while the task is active.
         self._start_ns = 0
+        self._sketches: deque[Sketch] = deque(maxlen=KEPT_SKETCHES)
+        self._awaited: Request | None = None  # A FLY_SKETCH whose sketch has yet to arrive.
+        self._awaited_until_ns = 0
+        self._end_is_news = False
+        self._news: list[Task] = []
 
     def step(self, now_ns: int, inputs: Inputs) -> list[Task]:
-        """The present task, after the end of any that a new goal has replaced."""
+        """The present task, after the end of any that a newer one has replaced."""
         state = inputs.latest(VehicleState)
-        end_is_news = self._watch is not None
+        self._end_is_news, self._news = self._watch is not None, []
         if state:
             self._follow(now_ns, state, inputs)
-        replaced = []
+        self._sketches += inputs.queued(Sketch)
         for request in inputs.queued(Request):
-            if request.action in (Action.GO_TO, Action.GO_TO_LEVEL):
-                if end_is_news:
-                    self._end(TaskStatus.CANCELLED, "replaced by a newer goal")
-                    replaced.append(self._report(now_ns, state))
-                self._begin(now_ns, request, state)
-                end_is_news = True
-            elif request.action is Action.CANCEL and request.request_id == self._task.request_id:
+            self._obey(now_ns, request, state)
+        self._begin_awaited(now_ns, state)
+        return [*self._news, self._report(now_ns, state)]
+
+    def _obey(self, now_ns: int, request: Request, state: VehicleState | None) -> None:
+        if request.action in (Action.GO_TO, Action.GO_TO_LEVEL):
+            self._drop_awaited(now_ns, "replaced by a newer goal")
+            self._begin_goal(now_ns, request, state)
+        elif request.action is Action.FLY_SKETCH:
+            self._drop_awaited(now_ns, "replaced by a newer stroke")
+            self._awaited, self._awaited_until_ns = request, now_ns + SKETCH_WAIT_NS
+            self._begin_awaited(now_ns, state)
+        elif request.action is Action.CANCEL:
+            if self._awaited and request.request_id == self._awaited.request_id:
+                self._drop_awaited(now_ns, "cancelled by the operator")
+            if request.request_id == self._task.request_id:
                 self._end(TaskStatus.CANCELLED, "cancelled by the operator")
-            elif request.action in (Action.HOLD, Action.LAND):
-                self._end(TaskStatus.CANCELLED, f"the operator asked to {request.action.name.lower()}")
-        return [*replaced, self._report(now_ns, state)]
+        elif request.action in (Action.HOLD, Action.LAND):
+            reason = f"the operator asked to {request.action.name.lower()}"
+            self._drop_awaited(now_ns, reason)
+            self._end(TaskStatus.CANCELLED, reason)
 
     def _follow(self, now_ns: int, state: VehicleState, inputs: Inputs) -> None:
         if self._watch is None:
@@ -63,30 +84,60 @@ class Mission:
             if status is not TaskStatus.ACTIVE:
                 self._end(status, reason)
 
-    def _begin(self, now_ns: int, request: Request, state: VehicleState | None) -> None:
+    def _begin_goal(self, now_ns: int, request: Request, state: VehicleState | None) -> None:
         goal_m = np.array(request.position_m, dtype=float)
         if state and request.action is Action.GO_TO_LEVEL:
             goal_m[2:] = state.reference_position_m[2]
-        refusal = self._refusal(goal_m, state)
+        refusal = _why_not_flying(state) or self._goal_refusal(goal_m)
+        self._replace_task(now_ns, request, state, "goal", refusal)
+        if _is_point(goal_m):
+            self._task = replace(self._task, goal_m=goal_m)
+        if state and not refusal:
+            self._watch = GoalWatch(self._config, self._task, state)
+
+    def _begin_awaited(self, now_ns: int, state: VehicleState | None) -> None:
+        if (request := self._awaited) is None:
+            return
+        sketch = next(
+            (each for each in reversed(self._sketches) if each.stroke_id == request.request_id), None
+        )
+        refusal = _why_not_flying(state)
+        if not (refusal or sketch or now_ns >= self._awaited_until_ns):
+            return
+        self._awaited = None
+        refusal = refusal or _sketch_refusal(sketch, state)
+        self._replace_task(now_ns, request, state, "stroke", refusal)
+        if state and sketch and not refusal:
+            self._task = replace(self._task, goal_m=sketch.path_m[-1], path_m=sketch.path_m)
+            self._watch = SketchWatch(self._config, self._task, state, sketch.reason)
+
+    def _drop_awaited(self, now_ns: int, reason: str) -> None:
+        """It never became the task, but its sender waits to hear how it ended."""
+        if self._awaited:
+            request_id, self._awaited = self._awaited.request_id, None
+            self._news.append(
+                Task(now_ns, self._task.epoch, 0, request_id, TaskStatus.CANCELLED, np.zeros(3), 0.0, reason)
+            )
+
+    def _replace_task(
+        self, now_ns: int, request: Request, state: VehicleState | None, kind: str, refusal: str
+    ) -> None:
+        if self._end_is_news:
+            self._end(TaskStatus.CANCELLED, f"replaced by a newer {kind}")
+            self._news.append(self._report(now_ns, state))
+        self._end_is_news, self._start_ns = True, state.start_ns if state else 0
         self._task = Task(
             stamp_ns=now_ns,
             epoch=state.epoch if state else 0,
             task_id=max(now_ns, self._task.task_id + 1),  # The clock outlives this process.
             request_id=request.request_id,
             status=TaskStatus.FAILED if refusal else TaskStatus.ACTIVE,
-            goal_m=goal_m if _is_point(goal_m) else np.zeros(3),
+            goal_m=np.zeros(3),
             remaining_m=0.0,
-            reason=f"goal refused: {refusal}" if refusal else "",
+            reason=f"{kind} refused: {refusal}" if refusal else "",
         )
-        if state and not refusal:
-            self._watch = GoalWatch(self._config, self._task, state)
-            self._start_ns = state.start_ns
 
-    def _refusal(self, goal_m: Floats, state: VehicleState | None) -> str:
-        if state is None:
-            return "there is no word from the PX4 bridge"
-        if state.phase is not Phase.FLYING:
-            return _NOT_FLYING[state.phase]
+    def _goal_refusal(self, goal_m: Floats) -> str:
         if not _is_point(goal_m):
             return "it is not three finite numbers"
         fence = self._config.geofence
@@ -105,8 +156,27 @@ class Mission:
         if state and task.status is TaskStatus.IDLE:
             return replace(task, stamp_ns=now_ns, epoch=state.epoch)
         if state and state.pose_valid and state.epoch == task.epoch:
-            self._task = replace(task, remaining_m=math.dist(state.position_m, task.goal_m))
+            watch, position_m = self._watch, state.position_m
+            remaining_m = watch.remaining_m(position_m) if watch else math.dist(position_m, task.goal_m)
+            self._task = replace(task, remaining_m=remaining_m)
         return replace(self._task, stamp_ns=now_ns)
+
+
+def _why_not_flying(state: VehicleState | None) -> str:
+    if state is None:
+        return "there is no word from the PX4 bridge"
+    return "" if state.phase is Phase.FLYING else _NOT_FLYING[state.phase]
+
+
+def _sketch_refusal(sketch: Sketch | None, state: VehicleState | None) -> str:
+    if sketch is None:
+        return "the sketcher has given no path for it"
+    if len(sketch.path_m) < 2:
+        return sketch.reason or "it has no path"
+    if state is None or sketch.epoch != state.epoch:
+        return "the position estimate restarted, so the path's place is lost"
+    is_path = sketch.path_m.shape[1] == 3 and np.isfinite(sketch.path_m).all()
+    return "" if is_path else "its path is not rows of three finite numbers"
 
 
 def _is_point(position_m: Floats) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 
+from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
 from uav_planner.core.messages import (
     Candidates,
@@ -29,6 +30,8 @@ _GAPS = {Limit.STALE_MAP: "depth", Limit.STALE_POSE: "pose", Limit.STALE_PLAN: "
 
 
 class GoalWatch:
+    end_name = "the goal"
+
     def __init__(self, config: Config, task: Task, state: VehicleState) -> None:
         self._config = config
         self._task_id = task.task_id
@@ -39,15 +42,18 @@ class GoalWatch:
         patience_s = min(mission.blocked_timeout_s, mission.progress_timeout_s)
         self._headway_m = min(HEADWAY_M, config.limits.speed_m_s * patience_s / 4)
         self._anchor_m = state.reference_position_m
-        self._nearest_m = math.dist(self._anchor_m, task.goal_m)
+        self._nearest_m = self.remaining_m(self._anchor_m)
         self._fed_ns = self._moved_ns = self._neared_ns = self._unsettled_ns = task.stamp_ns
+
+    def remaining_m(self, position_m: Floats) -> float:
+        return math.dist(position_m, self._goal_m)
 
     def verdict(self, now_ns: int, state: VehicleState, inputs: Inputs) -> tuple[TaskStatus, str]:
         status = inputs.latest(FilterStatus)
         if status and to_s(now_ns - status.stamp_ns) > FILTER_SILENT_S:
             status = None
-        remaining_m = math.dist(state.reference_position_m, self._goal_m)
-        on_goal = remaining_m <= ON_GOAL_M
+        remaining_m = self.remaining_m(state.reference_position_m)
+        on_goal = remaining_m <= ON_GOAL_M and self._is_final()
         resting = self._rests_within_radius(now_ns, state, remaining_m)
         about_to_move = status is not None and status.limit is Limit.TURNING and not on_goal
         if not resting or about_to_move:
@@ -58,11 +64,15 @@ class GoalWatch:
             return TaskStatus.ARRIVED, ""
         return (TaskStatus.FAILED, failure) if failure else (TaskStatus.ACTIVE, "")
 
+    def _is_final(self) -> bool:
+        """Whether the end will stay where it is."""
+        return True
+
     def _rests_within_radius(self, now_ns: int, state: VehicleState, remaining_m: float) -> bool:
         return (
             state.pose_valid
             and to_s(now_ns - state.stamp_ns) <= self._config.safety.pose_timeout_s
-            and max(remaining_m, math.dist(state.position_m, self._goal_m)) <= self._radius_m
+            and max(remaining_m, self.remaining_m(state.position_m)) <= self._radius_m
             and math.hypot(*state.reference_velocity_m_s) <= REFERENCE_AT_REST_M_S
             and math.hypot(*state.velocity_m_s) <= MEASURED_AT_REST_M_S
         )
@@ -83,7 +93,7 @@ class GoalWatch:
     def _stall(self, now_ns: int, state: VehicleState, status: FilterStatus | None, inputs: Inputs) -> str:
         """Why to give up on a vehicle that gets nowhere; empty until then."""
         position_m = state.reference_position_m
-        remaining_m = math.dist(position_m, self._goal_m)
+        remaining_m = self.remaining_m(position_m)
         if math.dist(position_m, self._anchor_m) >= self._headway_m:
             self._anchor_m, self._moved_ns = position_m, now_ns
         if remaining_m <= self._nearest_m - self._headway_m:
@@ -95,7 +105,9 @@ class GoalWatch:
             problem = f"no progress for {mission.progress_timeout_s:g} s"
         else:
             return ""
-        return _with_cause(f"{problem}, {remaining_m:.1f} m from the goal", self._cause(status, inputs))
+        return _with_cause(
+            f"{problem}, {remaining_m:.1f} m from {self.end_name}", self._cause(status, inputs)
+        )
 
     def _cause(self, status: FilterStatus | None, inputs: Inputs) -> str:
         """The explanation from furthest upstream, which is nearest to the root of the trouble."""

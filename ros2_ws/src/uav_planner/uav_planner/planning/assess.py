@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uav_planner.core.arrays import Bytes1, Floats1, Floats2, Floats3
+from uav_planner.core.arrays import Bytes1, Floats, Floats1, Floats2, Floats3, Ints1
 from uav_planner.core.jit import kernel
 from uav_planner.core.voxels import FREE_BIT
 from uav_planner.planning.field import Field, clearance_at
@@ -24,9 +24,9 @@ def needed_clearance_m(fit_m: float, at_start_m: float, flown_m: float) -> float
 
 
 @kernel
-def are_clear(paths_m: Floats3, clearance_m: Floats2, fit_m: float, max_slope: float) -> Bytes1:
-    """1 for each path on which the vehicle fits, and climbs no more steeply than it can see."""
-    clear = np.ones(len(paths_m), np.uint8)
+def clear_points(paths_m: Floats3, clearance_m: Floats2, fit_m: float, max_slope: float) -> Ints1:
+    """For how many of each path's first points the vehicle fits, and climbs no more steeply than it sees."""
+    clear = np.full(len(paths_m), paths_m.shape[1], np.int64)
     for n in range(len(paths_m)):
         path, flown_m, lag_m = paths_m[n], 0.0, 0.0
         for i in range(1, len(path)):
@@ -36,8 +36,14 @@ def are_clear(paths_m: Floats3, clearance_m: Floats2, fit_m: float, max_slope: f
             lag_m = max(lag_m + abs(path[i, 2] - path[i - 1, 2]) - SLOPE_SLACK * max_slope * level_m, 0.0)
             fits = clearance_m[n, i] >= needed_clearance_m(fit_m, clearance_m[n, 0], flown_m)
             if not (fits and lag_m < 0.15 and level_m < fit_m):
-                clear[n] = 0
+                clear[n] = i
+                break
     return clear
+
+
+def are_clear(paths_m: Floats, clearance_m: Floats, fit_m: float, max_slope: float) -> Bytes1:
+    """1 for each path that is clear to its end."""
+    return (clear_points(paths_m, clearance_m, fit_m, max_slope) == paths_m.shape[1]).view(np.uint8)
 
 
 @kernel

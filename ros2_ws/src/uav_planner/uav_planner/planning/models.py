@@ -47,15 +47,12 @@ def read_card(folder: Path, name: str) -> Card:
 class Network:
     """One static graph, on one core of ONNX Runtime."""
 
-    def __init__(self, config: Config, name: str) -> None:
-        folder = config.planner.models_dir
+    def __init__(self, config: Config, name: str, *, reads_map: bool = True) -> None:
+        folder = config.planner.models_dir if reads_map else model_folder(config, f"{name}.yaml")
         card, graph_path = read_card(folder, name), folder / f"{name}.onnx"
-        needed = {
-            "name": name,
-            "model_format": MODEL_FORMAT,
-            "map_format": MAP_FORMAT,
-            "voxel_m": config.map.voxel_m,
-        }
+        needed: dict[str, object] = {"name": name, "model_format": MODEL_FORMAT}
+        if reads_map:
+            needed |= {"map_format": MAP_FORMAT, "voxel_m": config.map.voxel_m}
         for key, value in needed.items():
             if getattr(card, key) != value:
                 raise InputError(

@@ -1,34 +1,26 @@
 """Where the next window should end: along the route, and clear of places where the vehicle got stuck."""
 
 import math
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
-from uav_planner.core.messages import FilterStatus, Limit, LocalMap, VehicleState
+from uav_planner.core.messages import FilterStatus, LocalMap, VehicleState
 from uav_planner.core.polyline import arc_lengths, resample
-from uav_planner.core.units import to_ns
-from uav_planner.planning.approach import MOVING_M_S, Approach
-from uav_planner.planning.field import Field, Patch, blind_spots, nudged, planning_field, stall_spot
+from uav_planner.planning.approach import Approach
+from uav_planner.planning.field import Field, Patch, nudged, planning_field, stall_spot
 from uav_planner.planning.route import Route, RouteMemory
+from uav_planner.planning.stalls import Stalls
 from uav_planner.planning.window import SPACING_M, Window
 
-STALL_NS = to_ns(0.8)
-MAX_STALLS = 32
-DEAD_END_NS = to_ns(6.0)
-DEAD_END_AHEAD_M = 0.45
-SAME_STALL_M = 0.3
 END_NUDGE_M = 0.35
 END_COMFORT_M = 0.35  # Beyond a bare fit, for the end of a window.
 CLIMB_SLACK_M = 0.08
 MIN_STRAIGHTNESS = 0.8  # Chord over length, of the part of a route that one window covers.
 LEAVING_POINTS = 10  # Over which a route's first direction is measured.
 MAX_TURN_COS = 0.25  # A route that leaves at over 75 degrees to the present direction needs a stop.
-
-_HOLDING_LIMITS = (Limit.UNSEEN_SPACE, Limit.OBSTACLE, Limit.NO_SOLUTION, Limit.TOO_STEEP)
 
 
 class Situation(NamedTuple):
@@ -49,25 +41,19 @@ class Navigator:
     def __init__(self, config: Config, memory: RouteMemory, now_ns: int) -> None:
         self._config, self._memory = config, memory
         self._approach = Approach(config)
-        self._moving_ns, self._stalled_at_m = now_ns, np.full(3, np.inf)
-        self._stalls_m: deque[Floats] = deque(maxlen=MAX_STALLS)
-        self._dead_ends_m: dict[int, Floats] = {}  # By the time when each is forgotten.
+        self.stalls = Stalls(config, now_ns)
         self.route_is_open = True
 
     def survey(
         self, now_ns: int, state: VehicleState, grid: LocalMap, goal_m: Floats, status: FilterStatus | None
     ) -> Situation:
-        stalled = status is not None and self._note_stall(now_ns, state, grid, status)
-        self._dead_ends_m = {until: at for until, at in self._dead_ends_m.items() if until > now_ns}
-        dead_ends_m = list(self._dead_ends_m.values())
-        blind = blind_spots(grid, self._config, state.reference_position_m, self._stalls_m, dead_ends_m)
+        stalled = self.stalls.note(now_ns, state, status)
+        if stalled and status and np.isfinite(status.blocked_at_m).all():
+            self._memory.avoid(stall_spot(grid, status.blocked_at_m))
+        blind = self.stalls.blind_spots(now_ns, grid, state)
         field = planning_field(grid, self._config, blind)
         aim_m, jumped = self._approach.aim(field, state, goal_m)
         return Situation(now_ns, state, grid, blind, field, aim_m, stalled or jumped)
-
-    def note_dead_end(self, now_ns: int, point_m: Floats) -> None:
-        """Keep paths away from a point for a while."""
-        self._dead_ends_m[now_ns + DEAD_END_NS] = point_m
 
     def window_from(
         self, now: Situation, start_m: Floats, direction: Floats | None, reach_m: float
@@ -87,25 +73,6 @@ class Navigator:
         if direction is not None and direction @ leaving_m < MAX_TURN_COS * math.hypot(*leaving_m):
             direction = None
         return Window(start_m, direction, end_m, None), max(len(points_m), 3)
-
-    def _note_stall(self, now_ns: int, state: VehicleState, grid: LocalMap, status: FilterStatus) -> bool:
-        """If the filter keeps the vehicle standing before something, plan round that from now on."""
-        if status.limit not in _HOLDING_LIMITS or math.hypot(*state.reference_velocity_m_s) > MOVING_M_S / 2:
-            self._moving_ns = now_ns
-        if now_ns - self._moving_ns < STALL_NS:
-            return False
-        self._moving_ns = now_ns
-        position_m = state.reference_position_m
-        if (
-            math.dist(position_m, self._stalled_at_m) < SAME_STALL_M
-        ):  # The last stall's lesson was not enough.
-            facing = np.array([math.cos(state.reference_yaw_rad), math.sin(state.reference_yaw_rad), 0.0])
-            self.note_dead_end(now_ns, position_m + DEAD_END_AHEAD_M * facing)
-        self._stalled_at_m = position_m
-        if np.isfinite(status.blocked_at_m).all():
-            self._stalls_m.append(status.blocked_at_m)
-            self._memory.avoid(stall_spot(grid, status.blocked_at_m))
-        return True
 
 
 def _within_reach(route: Route, reach_m: float) -> tuple[Floats, bool]:

@@ -16,12 +16,12 @@ from uav_planner.planning.field import clearances_m
 from uav_planner.planning.generators import Generator, build_generator
 from uav_planner.planning.navigator import Navigator, Situation
 from uav_planner.planning.repair import direction_at, first_affected, window_around
-from uav_planner.planning.rounds import Job, RoundMaker, no_round
+from uav_planner.planning.rounds import Job, RoundMaker, awaits_selector, no_round
 from uav_planner.planning.route import SQUEEZE_M, RouteMemory
+from uav_planner.planning.sketch.leg import SketchLeg
 from uav_planner.planning.window import PLAN_POINTS, STRIDE_POINTS, Window
 
 REMEMBER_PERIOD_NS = to_ns(0.5)
-SELECTOR_WAIT_NS = to_ns(0.25)
 RETRY_NS = to_ns(0.35)  # Between searches that have little chance of a different answer.
 OFF_PLAN_M = 0.35
 AT_GOAL_M = 0.2
@@ -41,7 +41,7 @@ class Planner:
         self._generator = generator or build_generator(config)
         self._epoch: int | None = None
         self._memory = RouteMemory(config)
-        self._leg: _Leg | None = None
+        self._leg: _Leg | SketchLeg | None = None
 
     def step(self, now_ns: int, inputs: Inputs) -> Sequence[object]:
         grid, state, task = inputs.latest(LocalMap), inputs.latest(VehicleState), inputs.latest(Task)
@@ -53,8 +53,7 @@ class Planner:
         if task is None or task.status is not TaskStatus.ACTIVE or task.epoch != grid.epoch:
             return ()
         if self._leg is None or self._leg.task.task_id != task.task_id:
-            navigator = Navigator(self._config, self._memory, now_ns)
-            self._leg = _Leg(self._config, self._generator, navigator, task)
+            self._leg = self._new_leg(now_ns, task)
 
         plan, timeout_ns = inputs.latest(Plan), to_ns(self._config.safety.plan_timeout_s)
         if plan and (plan.task_id != task.task_id or grid.stamp_ns - plan.stamp_ns > timeout_ns):
@@ -62,9 +61,14 @@ class Planner:
         candidates = self._leg.next_round(now_ns, state, grid, plan, inputs.latest(FilterStatus))
         return [candidates or no_round(grid, task, self._leg.reason)]
 
+    def _new_leg(self, now_ns: int, task: Task) -> "_Leg | SketchLeg":
+        if len(task.path_m):
+            return SketchLeg(self._config, task, now_ns)
+        return _Leg(self._config, self._generator, Navigator(self._config, self._memory, now_ns), task)
+
 
 class _Leg:
-    """The planning of one task: which window to resample, and what to try when no candidate is clear."""
+    """The planning of one goal: which window to resample, and what to try when no candidate is clear."""
 
     def __init__(self, config: Config, generator: Generator, navigator: Navigator, task: Task) -> None:
         self.task = task
@@ -82,9 +86,9 @@ class _Leg:
     def next_round(
         self, now_ns: int, state: VehicleState, grid: LocalMap, plan: Plan | None, status: FilterStatus | None
     ) -> Candidates | None:
-        chosen_id = plan.round_id if plan else 0  # A round's id is its time.
-        if chosen_id < self._offered_ns and now_ns - self._offered_ns < SELECTOR_WAIT_NS:
+        if awaits_selector(now_ns, self._offered_ns, plan):
             return None
+        chosen_id = plan.round_id if plan else 0
         now = self._navigator.survey(now_ns, state, grid, self.task.goal_m, status)
         if now.start_over:
             self._abandoned_id = chosen_id
@@ -105,7 +109,7 @@ class _Leg:
             # No length of window gets along this route, so its coarse cells flatter it.
             backwards = slice(candidates.window_stop - 1, candidates.window_start, -1)
             tightest = candidates.clearance_m[0, backwards].argmin()
-            self._navigator.note_dead_end(now_ns, candidates.paths_m[0, backwards][tightest])
+            self._navigator.stalls.note_dead_end(now_ns, candidates.paths_m[0, backwards][tightest])
 
     def _mend(self, now: Situation, plan: Plan) -> Job | None:
         """Repair the first window that the map has spoilt, or else lengthen the plan if it is short."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from uav_planner.core.arrays import Bytes1, Floats1, Floats2, OutFloats2, OutFloats3
+from uav_planner.core.arrays import Bytes1, Floats, Floats1, Floats2, Floats3, OutFloats2, OutFloats3
 from uav_planner.core.jit import kernel
 from uav_planner.core.spline import Basis
 from uav_planner.planning.field import Field, clearance_at
@@ -15,6 +15,7 @@ VERTICAL_WEIGHT = 2.0  # On stretch and bend in z.
 COMFORT_WEIGHT = 12.0
 FIT_WEIGHT = 150.0
 SLOPE_WEIGHT = 60.0
+TETHER_WEIGHT = 2.0
 FIT_BUFFER_M = 0.07
 
 _DAMPING = 0.5
@@ -25,6 +26,7 @@ def _linearise(
     field: Field,
     basis: Basis,
     points_m: Floats2,
+    relaxed_m: Floats2,
     chord_m: float,
     comfort_m: float,
     max_slope: float,
@@ -42,9 +44,9 @@ def _linearise(
             smooth = basis.stretch[i, j] * per_chord + basis.bend[i, j] * per_bend
             curvature[0, i, j], curvature[1, i, j] = smooth, VERTICAL_WEIGHT * smooth
             for axis in range(3):
-                gradient[i, axis] += curvature[axis // 2, i, j] * (points_m[j, axis] - points_m[0, axis])
+                gradient[i, axis] += curvature[axis // 2, i, j] * (points_m[j, axis] - relaxed_m[j, axis])
         for axis in range(3):
-            cost += gradient[i, axis] * (points_m[i, axis] - points_m[0, axis])
+            cost += gradient[i, axis] * (points_m[i, axis] - relaxed_m[i, axis])
 
     for s in range(samples):
         first = min(s * (count - 3) // (samples - 1), count - 4)  # Only four control points act here.
@@ -97,24 +99,25 @@ def _solve_banded(curvature: OutFloats3, step: OutFloats2, pinned: Bytes1) -> No
 
 
 @kernel
-def refine(
+def _descend(
     field: Field,
     basis: Basis,
     splines_m: OutFloats3,
+    relaxed_m: Floats3,
     pinned: Bytes1,
     chord_m: float,
     comforts_m: Floats1,
     max_slope: float,
     steps: int,
 ) -> Floats1:
-    """Improve each spline's control points in place, keeping them in the fence. Returns their costs."""
+    """Stretch and bend are measured from `relaxed_m`, the shape that each spline would take if it could."""
     count = len(pinned)
     gradient, curvature, costs = np.empty((count, 3)), np.empty((2, count, count)), np.empty(len(splines_m))
     for n in range(len(splines_m)):
         points_m = splines_m[n]
         for step in range(steps + 1):
             costs[n] = _linearise(
-                field, basis, points_m, chord_m, comforts_m[n], max_slope, gradient, curvature
+                field, basis, points_m, relaxed_m[n], chord_m, comforts_m[n], max_slope, gradient, curvature
             )
             if step == steps:
                 break
@@ -124,3 +127,35 @@ def refine(
                     moved_m = points_m[i, axis] - gradient[i, axis]
                     points_m[i, axis] = min(max(moved_m, field.fence_m[0, axis]), field.fence_m[1, axis])
     return costs
+
+
+def refine(
+    field: Field,
+    basis: Basis,
+    splines_m: Floats,
+    pinned: np.ndarray,
+    chord_m: float,
+    comforts_m: Floats,
+    max_slope: float,
+    steps: int,
+) -> Floats:
+    """Improve each spline's control points in place, keeping them in the fence. Returns their costs."""
+    collapsed_m = np.repeat(splines_m[:, :1], len(pinned), axis=1)
+    return _descend(field, basis, splines_m, collapsed_m, pinned, chord_m, comforts_m, max_slope, steps)
+
+
+def ease(
+    field: Field,
+    basis: Basis,
+    splines_m: Floats,
+    wanted_m: Floats,
+    pinned: np.ndarray,
+    length_m: float,
+    comforts_m: Floats,
+    max_slope: float,
+    steps: int,
+) -> None:
+    """Move splines off obstacles in place, but only as far as needed: each is tethered to a wanted one."""
+    spread = basis.value.T @ basis.value / len(basis.value)
+    tethered = basis._replace(stretch=basis.stretch + TETHER_WEIGHT * length_m**2 * spread)
+    _descend(field, tethered, splines_m, wanted_m, pinned, length_m, comforts_m, max_slope, steps)

@@ -1,6 +1,7 @@
 """The stage that picks a clear candidate and gives it speeds and headings."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,7 +21,7 @@ class Selector:
         # The greedy planner offers one path, and so needs no models at all.
         self._policy = "shortest" if config.planner.name == "greedy" else config.selector.policy
         self._q = Network(config, "q") if self._policy == "q" else None
-        self._weights = reward_weights(config)
+        self._weights, self._fidelity_per_m = reward_weights(config), config.sketch.fidelity_per_m
         self._features = FeatureMaker(config)
         self._plan: Plan | None = None
 
@@ -30,11 +31,14 @@ class Selector:
             return ()
         for candidates in rounds:
             if candidates.clear.any():
-                self._plan = self.choose(candidates, self._features(candidates, state, task.goal_m))
+                self._plan = self.pick(candidates, state, task.goal_m)
         newest = rounds[-1]
         if self._plan is None or (self._plan.epoch, self._plan.task_id) != (newest.epoch, newest.task_id):
             return ()
         return [dataclasses.replace(self._plan, stamp_ns=newest.stamp_ns)]
+
+    def pick(self, candidates: Candidates, state: VehicleState, goal_m: Floats) -> Plan:
+        return self.choose(candidates, self._features(candidates, state, goal_m))
 
     def scores(self, candidates: Candidates, features: Floats) -> Floats:
         if self._q is not None:
@@ -49,10 +53,15 @@ class Selector:
 
     def choose(self, candidates: Candidates, features: Floats) -> Plan:
         scores = np.where(candidates.clear, self.scores(candidates, features), np.nan)
+        if len(candidates.deviation_m):
+            scores -= self._fidelity_per_m * candidates.deviation_m
         admissible = np.flatnonzero(candidates.clear)
         best = int(admissible[scores[admissible].argmax()])
         path_m = candidates.paths_m[best]
         speed_m_s, _, _ = speed_profile(path_m, self._pace)
+        heading_rad = headings(path_m, speed_m_s)
+        if math.isfinite(candidates.look_rad):
+            speed_m_s[:], heading_rad[:] = 0.0, candidates.look_rad
         return Plan(
             stamp_ns=candidates.stamp_ns,
             epoch=candidates.epoch,
@@ -63,5 +72,5 @@ class Selector:
             path_m=path_m,
             clearance_m=candidates.clearance_m[best],
             speed_m_s=speed_m_s,
-            heading_rad=headings(path_m, speed_m_s),
+            heading_rad=heading_rad,
         )

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from uav_planner.core.arrays import Floats
-from uav_planner.core.polyline import arc_lengths
+from uav_planner.core.polyline import arc_lengths, points_at
 from uav_planner.planning.sketch.gesture import WAYPOINTS
 
 NOMINAL_LENGTH_M = 3.0
@@ -15,15 +15,14 @@ MAX_SLOPE = 0.34
 
 
 def random_manoeuvre(
-    shape: str, rise_m: float, rng: np.random.Generator, length_m: float = NOMINAL_LENGTH_M
+    shape: str, rise_m: float, rng: np.random.Generator, length_m: float = NOMINAL_LENGTH_M, sway: float = 1.0
 ) -> Floats:
-    """WAYPOINTS in the sketch frame, which end `rise_m` above the start, as far as MAX_SLOPE allows."""
+    """WAYPOINTS in the sketch frame, which end about `rise_m` above the start. `sway` scales headings."""
     arc_m = (np.arange(WAYPOINTS - 1) + 0.5) * length_m / (WAYPOINTS - 1)
-    heading_rad = rng.choice([-1, 1]) * _heading_rad(shape, arc_m, length_m, rng)
+    heading_rad = (sway if rng.random() < 0.5 else -sway) * _heading_rad(shape, arc_m, length_m, rng)
     run_up_m = rng.uniform(0.5, 0.9)
     least_run_m = abs(rise_m) / MAX_SLOPE
-    run_m = rng.uniform(least_run_m, max(NOMINAL_LENGTH_M - run_up_m, least_run_m)) + 1e-6
-    run_m = max(run_m, 1.0)
+    run_m = max(rng.uniform(least_run_m, max(NOMINAL_LENGTH_M - run_up_m, least_run_m)), 1.0)
     slope = rise_m / run_m * (_ramp(arc_m, run_up_m - 0.2, 0.5) - _ramp(arc_m, run_up_m + run_m - 0.2, 0.5))
     steps = np.column_stack([np.cos(heading_rad), np.sin(heading_rad), slope])
     steps *= length_m / (WAYPOINTS - 1) / np.linalg.norm(steps, axis=1, keepdims=True)
@@ -33,8 +32,7 @@ def random_manoeuvre(
 def first_part(path_m: Floats, length_m: float) -> Floats:
     """WAYPOINTS at equal steps along the first `length_m` of a path, or along all of a shorter one."""
     arc_m = arc_lengths(path_m)
-    at_m = np.linspace(0, min(length_m, arc_m[-1]), WAYPOINTS)
-    return np.column_stack([np.interp(at_m, arc_m, along) for along in path_m.T])
+    return points_at(path_m, arc_m, np.linspace(0, min(length_m, arc_m[-1]), WAYPOINTS))
 
 
 def _heading_rad(shape: str, arc_m: Floats, length_m: float, rng: np.random.Generator) -> Floats:
