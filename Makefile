@@ -2,15 +2,16 @@ PYTHON ?= python3
 INTERFACES := $(shell find ros2_ws/src/uav_planner_msgs tests/ros/stand_ins -type f)
 PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 WITH_ROS := tests/ros/with_ros.sh
+APT_GET := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
 
-.PHONY: demo install test test-ros lint sim-ros messages
+.PHONY: demo install test test-ros lint sim-ros messages chromium
 
 demo: .venv/.base
 	.venv/bin/uav-planner sim --world clutter:1 --max-speed 3 --out out/demo
 
 install: .venv/.all
 
-test: .venv/.all .venv-ros/.built
+test: .venv/.all .venv-ros/.built chromium
 	.venv/bin/pytest
 	$(WITH_ROS) python tests/ros/run.py
 
@@ -28,6 +29,12 @@ sim-ros: .venv-ros/.built
 
 messages: .venv/.base
 	.venv/bin/python -m uav_planner.runtime.codec_files ros2_ws/src/uav_planner_msgs/msg
+
+# For the console's tests and benchmark. Debian's is installed only if none is on the PATH.
+chromium:
+	@command -v chromium || command -v chromium-browser || command -v google-chrome || { \
+	    echo "Installing Chromium ..." && $(APT_GET) update && \
+	    $(APT_GET) install --no-install-recommends chromium fonts-dejavu-core; }
 
 .venv/bin/pip .venv-ros/bin/pip:
 	$(PYTHON) -m venv $(@:/bin/pip=)

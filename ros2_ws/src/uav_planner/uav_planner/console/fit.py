@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from uav_planner.console.stroke_set import read_set, save_adapter
+from uav_planner.console.stroke_set import Entry, read_set, save_adapter
 from uav_planner.core.errors import InputError
 from uav_planner.core.messages import SketchAdapter
 from uav_planner.planning.sketch.adapter import adapter_bytes, read_adapter
@@ -21,12 +21,13 @@ FOLDS = 5
 STROKES_NEEDED = -(-MIN_STROKES_OF_A_FORM * FOLDS // (FOLDS - 1))
 
 
+def drawing_of(entry: Entry) -> Drawing:
+    return Drawing(read_gesture(np.array(entry.points_uv), entry.view), np.array(entry.path_m))
+
+
 def fit_set(folder: Path, kind: str, shipped: SketchAdapter) -> dict[str, Any]:
     """Save the adapter in the set's folder, and report on it."""
-    drawings = [
-        Drawing(read_gesture(np.array(entry.points_uv), entry.view), np.array(entry.path_m))
-        for entry in read_set(folder).strokes
-    ]
+    drawings = [drawing_of(entry) for entry in read_set(folder).strokes]
     counts = Counter(drawing.gesture.form for drawing in drawings)
     fitted = [form for form in Form if counts[form] >= STROKES_NEEDED]
     if not fitted:

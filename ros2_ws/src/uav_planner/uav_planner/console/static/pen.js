@@ -47,21 +47,26 @@ export class Pen {
     if (!this.#isOurs(event)) return;
     const merged = event.getCoalescedEvents?.() ?? []; // Browsers offer these only on loopback or HTTPS.
     for (const each of merged.length ? merged : [event]) this.#add(each);
-    this.hand.move(this.points);
+    this.hand.move(this.#thinned());
   }
 
   #up(event) {
     if (!this.#isOurs(event)) return;
     this.#add(event);
     this.pointer = null;
-    if (this.reachPx > TAP_PX) this.hand.stroke(this.points, event.timeStamp);
+    if (this.reachPx > TAP_PX) this.hand.stroke(this.#thinned(), event.timeStamp);
     else this.hand.tap(this.points[0]);
+  }
+
+  #thinned() {
+    if (this.points.length <= this.maxPoints) return this.points;
+    const stride = (this.points.length - 1) / (this.maxPoints - 1);
+    return Array.from({ length: this.maxPoints }, (_, i) => this.points[Math.round(i * stride)]);
   }
 
   #add({ clientX, clientY }) {
     const { left, top, width, height } = this.box;
     this.reachPx = Math.max(this.reachPx, Math.hypot(clientX - this.pointer.x, clientY - this.pointer.y));
-    if (this.points.length >= this.maxPoints) this.points = this.points.filter((_, i) => i % 2 === 0);
     this.points.push([(clientX - left) / width, (clientY - top) / height].map((share) => +share.toFixed(5)));
   }
 }

@@ -105,7 +105,7 @@ export class Practice {
     element("report").hidden = !(isOpen && this.showsReport);
     for (const id of ["sets", "skip", "kind"]) element(id).disabled = this.isBusy;
     for (const id of ["undo", "fit"]) element(id).disabled = this.isBusy || !this.state.drawn;
-    element("use").disabled = this.isBusy || !!this.state.report?.in_use;
+    element("use").disabled = this.isBusy;
   }
 
   #ask(command, content) {
