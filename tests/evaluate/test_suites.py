@@ -79,6 +79,25 @@ def test_a_bad_pair_is_refused_by_line(tmp_path):
 def test_bench_prints_one_object(capsys):
     assert main(["bench", "--json", "--flights", "1"]) == 0
     figures = json.loads(capsys.readouterr().out)
-    for name in ("map_update", "goal_plan", "safety_filter", "depth_to_setpoint"):
+    for name in ("map_update", "goal_plan", "sketch_plan", "safety_filter", "depth_to_setpoint"):
         assert figures[name].keys() == {"p50_ms", "p99_ms", "samples"}
         assert figures[name]["samples"] > 10
+
+
+def test_a_flight_of_a_sketch_suite_can_be_flown_again_from_its_results(tmp_path, capsys):
+    options = ["--suite", "intents", "--suite", "sketch-easy", "--flights", "1", "--jobs", "1"]
+    results = evaluate(tmp_path, *options)
+    assert "| 1 runs, sketch-easy, up to 4 strokes" in capsys.readouterr().out
+    assert results["sketch-easy"]["finished"] == 1
+
+    for suite in ("intents", "sketch-easy"):
+        (flown,) = results[suite]["summaries"]
+        command = ["sim", "--world", flown["world"], "--seed", str(flown["seed"]), "--max-speed", "3"]
+        for index, stroke in enumerate(flown["strokes"]):
+            (tmp_path / f"{index}.json").write_text(json.dumps(stroke["points_uv"]))
+            command += ["--sketch", str(tmp_path / f"{index}.json")]
+        main([*command, "--out", str(tmp_path)])
+        again = json.loads((tmp_path / "summary.json").read_text())
+        assert [stroke["flown_length_m"] for stroke in again["strokes"]] == [
+            stroke["flown_length_m"] for stroke in flown["strokes"]
+        ]
