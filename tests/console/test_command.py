@@ -32,9 +32,8 @@ def test_it_prints_its_address_flies_the_default_world_and_ends_on_ctrl_c():
     assert (process.returncode, complaints) == (0, "")
 
 
-def test_the_benchmark_times_each_stroke(tmp_path):
-    (patient := tmp_path / "patient.yaml").write_text("console: {link_timeout_s: 10}")
-    done = subprocess.run([*COMMAND, "--benchmark=2", f"--config={patient}"], capture_output=True, check=True)
+def test_the_benchmark_times_each_stroke():
+    done = subprocess.run([*COMMAND, "--benchmark=2"], capture_output=True, check=True)
     figures = json.loads(done.stdout)["pen_up_to_preview"]
     assert figures["strokes"] == 2 and 0 < figures["p50_ms"] <= figures["max_ms"]
 

@@ -60,7 +60,8 @@ def run(args: argparse.Namespace) -> int:
     if args.benchmark:
         if find_spec("playwright") is None:
             raise InputError("--benchmark needs Playwright, which `make install` brings")
-        config = config.overlaid({"console": {"host": "127.0.0.1", "port": 0}})
+        # On a busy computer the figure should be slow, and not the link lost.
+        config = config.overlaid({"console": {"host": "127.0.0.1", "port": 0, "link_timeout_s": 10}})
     bounds = bounds_from(args, config)
     with tqdm(
         bar_format="Loading. The first run also compiles, which takes a minute.", leave=False, disable=None

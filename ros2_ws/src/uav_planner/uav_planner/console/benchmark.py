@@ -23,7 +23,9 @@ def time_previews(url: str, strokes: int) -> dict[str, float]:
             page.wait_for_timeout(LOOKING_MS)
             u = 0.5 + rng.uniform(-0.2, 0.2) * share + rng.uniform(-0.15, 0.15) * np.sin(np.pi * share)
             draw(page, np.column_stack([u, 0.98 - 0.48 * share]).tolist())
-            expect(page.locator("body")).to_have_attribute("data-previews", str(number + 1))
+            expect(page.locator("body")).to_have_attribute(
+                "data-previews", f"{number + 1}", timeout=PATIENCE_MS
+            )
             paths += number >= WARM_UP_STROKES and page.locator("#confirm").is_enabled()
             page.click("#discard")
         times_ms = page.evaluate("performance.getEntriesByName('preview').map((entry) => entry.duration)")

@@ -76,7 +76,7 @@ def pack_sketch(sketch: Sketch) -> Json:
     }
 
 
-def pack_points(points_m: Floats) -> Json:
+def pack_points(points_m: np.ndarray) -> Json:
     """Rows of x, y and z, as 16-bit steps from their lowest corner."""
     points_m = np.nan_to_num(points_m.reshape(-1, 3))
     corner_m = points_m.min(axis=0) if len(points_m) else np.zeros(3)

@@ -49,7 +49,8 @@ class Practice:
         self._view = Viewpoint.hovering(config.camera)
         self._job: asyncio.Task[None] | None = None
         self._in_use = ""  # The file of the adapter that was last published.
-        self._open("")
+        self._report: Json | None = None  # Of a fit to the set as it now stands.
+        self._set, self._name, self._turn = _new_set(), "", 0
 
     def obey(self, client: Client, command: PracticeCommand) -> None:
         if self._job and not self._job.done():
@@ -92,10 +93,9 @@ class Practice:
     def _open(self, name: str) -> None:
         if name and name not in set_names(self._root):
             raise InputError(f"there is no set named {name!r} in {self._root}")
-        fresh = StrokeSet(format=1, seed=secrets.randbits(32), strokes=())
-        self._set, self._name = read_set(self._root / name) if name else fresh, name
+        self._set, self._name = read_set(self._root / name) if name else _new_set(), name
         self._turn = self._set.strokes[-1].turn + 1 if self._set.strokes else 0
-        self._report: Json | None = None
+        self._report = None
 
     def _add(self, turn: int, points_uv: Floats) -> None:
         check_stroke(points_uv)
@@ -148,3 +148,7 @@ class Practice:
             "camera": pack_camera(self._view),
             "report": self._report and {**self._report, "in_use": self._report["file"] == self._in_use},
         }
+
+
+def _new_set() -> StrokeSet:
+    return StrokeSet(format=1, seed=secrets.randbits(32), strokes=())

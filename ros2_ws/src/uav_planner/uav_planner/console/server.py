@@ -21,8 +21,9 @@ from uav_planner.console.practice import Practice
 from uav_planner.console.updates import Updates
 from uav_planner.core.config import Config
 from uav_planner.core.errors import InputError
-from uav_planner.core.messages import Sketch
+from uav_planner.core.messages import Request, Sketch, SketchAdapter, Stroke
 
+PUBLISHED: tuple[type, ...] = (Request, Stroke, SketchAdapter)
 STATIC_DIR = Path(__file__).with_name("static")
 MAX_CLIENTS = 8
 UPDATE_PERIOD_S = 1 / 15

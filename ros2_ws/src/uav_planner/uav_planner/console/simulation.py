@@ -4,7 +4,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from uav_planner.core.messages import Request, SketchAdapter, Stroke
+from uav_planner.console.server import PUBLISHED
+from uav_planner.core.messages import SketchAdapter
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns
 from uav_planner.runtime.runner import Runner
@@ -22,7 +23,7 @@ _COMMANDS = StageSpec(
     period_s=0.005,
     latest=(),
     queued=(),
-    outputs=(Request, Stroke, SketchAdapter),
+    outputs=PUBLISHED,
     compute_s=0.0,
 )
 

@@ -3,9 +3,9 @@
 import time
 
 from uav_planner.console.board import SHOWN
-from uav_planner.console.server import Console
+from uav_planner.console.server import PUBLISHED, Console
 from uav_planner.core.config import Config
-from uav_planner.core.messages import Candidates, Request, Sketch, SketchAdapter, Stroke
+from uav_planner.core.messages import Candidates, Sketch
 from uav_planner.nodes.ports import Inlet, Outlet
 from uav_planner.nodes.process import SteadyNode
 from uav_planner.nodes.topics import RELIABLE_HISTORY, topic_for
@@ -17,7 +17,7 @@ PARTING_S = 0.3  # For DDS to deliver the last cancellation, and to resend it on
 class ConsoleNode(SteadyNode):
     def __init__(self, config: Config) -> None:
         super().__init__("console")
-        outlets = {kind: Outlet(self, topic_for(kind, config)) for kind in (Request, Stroke, SketchAdapter)}
+        outlets = {kind: Outlet(self, topic_for(kind, config)) for kind in PUBLISHED}
         self.console = Console(config, lambda message: outlets[type(message)].publish(message))
         # Most rounds only let the plan stand, so the newest alone would miss those with paths.
         self._inlets = [

@@ -14,6 +14,7 @@ export class DepthView {
     this.image = element("depth").getContext("2d");
     this.overlay = element("overlay").getContext("2d");
     this.content = {};
+    this.marks = [];
     new ResizeObserver(() => this.#resize()).observe(this.picture);
     fillScale();
   }
@@ -23,9 +24,13 @@ export class DepthView {
    * tunnel {pathM, colour, radiusM}; goal {pointM, colour, radiusM}; stroke.
    */
   show(content) {
-    if (content.frame !== this.content.frame) this.#paintDepth(content.frame);
+    const { frame, camera, lines, tunnel, goal, stroke } = content;
+    const marks = [frame, camera, lines, tunnel?.pathM, goal?.pointM, stroke, stroke?.length];
+    if (marks.every((mark, i) => mark === this.marks[i])) return;
+    this.marks = marks;
+    if (frame !== this.content.frame) this.#paintDepth(frame);
     this.content = content;
-    this.camera = content.frame?.camera ?? content.camera;
+    this.camera = frame?.camera ?? camera;
     if (this.camera) this.picture.style.setProperty("--aspect", this.camera.aspect.toFixed(3));
     this.#paintOverlay();
   }

@@ -6,7 +6,7 @@ import { distanceM } from "./camera.js";
 import { unpackCandidates, unpackPath } from "./unpack.js";
 
 const QUESTION_MS = 8000;
-const ANSWER_MS = 3000;
+const ANSWER_MS = 5000;
 
 export const question = (text, verb, command) => ({
   text,

@@ -33,12 +33,11 @@ export class SceneView {
     this.renderer.setPixelRatio(Math.min(devicePixelRatio, 1.5));
     this.controls = new THREE.OrbitControls(this.camera, canvas);
     Object.assign(this.controls, { enablePan: false, minDistance: 2, maxDistance: 40 });
-    this.controls.addEventListener("change", () => (this.hasChanged = true));
-    canvas.addEventListener("webglcontextrestored", () => (this.hasChanged = true));
+    this.controls.addEventListener("change", () => this.#invalidate());
+    canvas.addEventListener("webglcontextrestored", () => this.#invalidate());
     new ResizeObserver(() => this.#resize(canvas)).observe(canvas);
     this.#listen(canvas, onTap);
     this.follow({ position_m: [0, 0, 0], yaw_rad: 0 });
-    this.renderer.setAnimationLoop(() => this.#frame());
   }
 
   get works() {
@@ -53,7 +52,7 @@ export class SceneView {
     const object = source ? build(source) : undefined;
     if (object) this.scene.add(object);
     this.parts.set(name, { source, object });
-    this.hasChanged = true;
+    this.#invalidate();
     return object;
   }
 
@@ -120,8 +119,17 @@ export class SceneView {
     this.camera.aspect = clientWidth / clientHeight;
     this.camera.updateProjectionMatrix();
     this.follow(this.pose);
-    this.hasChanged = true;
+    this.#invalidate();
     this.hurry();
+  }
+
+  #invalidate() {
+    this.hasChanged = true;
+    this.#requestFrame();
+  }
+
+  #requestFrame() {
+    if (this.works) this.request ||= requestAnimationFrame(() => this.#frame());
   }
 
   /** Without a GPU a drawing overruns its frame. It then rests, so that the pen and the heartbeat come first. */
@@ -132,7 +140,10 @@ export class SceneView {
         nowMs + Math.min(REST_PER_OVERRUN * (nowMs - this.drawnMs - FRAME_MS), LONGEST_REST_MS);
       this.drawnMs = 0;
     }
-    if (!this.hasChanged || this.isPaused || nowMs < this.restUntilMs) return;
+    this.request = 0;
+    if (!this.hasChanged) return;
+    this.#requestFrame(); // To try again, or to time this drawing.
+    if (this.isPaused || nowMs < this.restUntilMs) return;
     [this.hasChanged, this.drawnMs] = [false, nowMs];
     this.renderer.render(this.scene, this.camera);
   }
