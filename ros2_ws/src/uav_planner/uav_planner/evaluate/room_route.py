@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import dijkstra
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
 from uav_planner.core.frames import yaw_matrix
-from uav_planner.core.viewpoint import directions
+from uav_planner.core.viewpoint import bearings, directions
 from uav_planner.sim.world import World
 from uav_planner.sim.world_intents import LEVEL_RUN_M
 from uav_planner.sim.world_sketch_rooms import ROOM_CLEARANCE_M
@@ -30,10 +30,11 @@ _PATHS = 3000  # And their mirror images.
 _BEAM = 32
 _CHILDREN = 300  # Of each branch, before those that end alike are merged.
 _OFF_IMAGE_SHARE = 0.15
+_EDGE_RAD = 0.3  # Over this angle, round the image's edge, a bearing becomes undrawable.
 # Costs, in which one stroke counts 1.
 _PER_TURN_RAD2 = 0.1
 _PER_RISE_M = 0.25
-_OFF_IMAGE = 0.8
+_OFF_IMAGE = 2.0  # For a path that is wholly so.
 _PER_CRAMPED_M2 = 8.0
 _PER_TIGHT_M = 60.0
 _PER_MISS_M2 = 1.5
@@ -146,7 +147,12 @@ def _repertoire(config: Config) -> tuple[Floats, Floats, Floats]:
     paths_m = np.concatenate([np.zeros((_PATHS, 1, 3)), steps_m.cumsum(axis=1)], axis=1)
 
     turning_rad2 = np.square(bends_rad).sum(axis=1) + leaving_rad**2
-    efforts = _PER_TURN_RAD2 * turning_rad2 + _PER_RISE_M * np.abs(paths_m[:, -1, 2]) + _OFF_IMAGE * off_image
+    # A pen stops at the image's edge, so what lies beyond can be drawn only as "that way".
+    beyond_rad = np.abs(bearings(paths_m[:, 1:])[..., 0]) - on_image_rad
+    undrawable = (beyond_rad / _EDGE_RAD).clip(0, 1).mean(axis=1)
+    efforts = (
+        _PER_TURN_RAD2 * turning_rad2 + _PER_RISE_M * np.abs(paths_m[:, -1, 2]) + _OFF_IMAGE * undrawable
+    )
     mirrored_m = paths_m * np.array([1, -1, 1])
     return (
         np.concatenate([paths_m, mirrored_m]),

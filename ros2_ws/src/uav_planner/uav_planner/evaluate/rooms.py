@@ -24,7 +24,7 @@ from uav_planner.sim.world_obstacles import seeded
 MOST_STROKES = 4
 FINISH_M = 1.0
 
-_DONE_M = FINISH_M - 0.1  # A hover wanders by a few centimetres after the operator has judged it.
+_DONE_M = FINISH_M - 0.05  # A hover wanders by a few centimetres after the operator has judged it.
 
 
 class RoomOperator:

@@ -60,8 +60,8 @@ def medium(random: Generator, name: str) -> World:
 def hard(random: Generator, name: str) -> World:
     """Two bays side by side, joined only by a gate that is edge-on to the start.
 
-    A step ladder closes the near side of the first bay, so the way in takes a right-angled turn. Past the
-    gate the way turns back by nearly as much, with a prism beside it.
+    A step ladder closes the near side of the first bay, so the way in turns by 60 degrees or more. Past the
+    gate the way turns back, with a prism beside it.
     """
     side = random.choice([-1, 1])
     half_bay_m, gate_x_m = random.uniform((1.45, 3.7), (1.65, 4.2))
