@@ -145,6 +145,7 @@ def test_one_command_trains_models_that_fly_and_a_second_run_keeps_them(tmp_path
     assert card["data"]["steps"] == 80
     assert card["scores"]["windows"] > 0
     assert (models / "non-segmented.onnx").read_bytes() == (MODELS_DIR / "non-segmented.onnx").read_bytes()
+    assert (models / "adapter-pls.safetensors").exists()
     assert b"uav_planner/learn" not in (models / "subpath.onnx").read_bytes()
     flight = [
         "sim",

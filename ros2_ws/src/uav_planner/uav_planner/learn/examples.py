@@ -9,7 +9,7 @@ from uav_planner.core.config import Config
 from uav_planner.core.messages import VehicleState
 from uav_planner.learn.expert import expert_splines, seed_expert, smooth
 from uav_planner.learn.problems import random_windows, survey
-from uav_planner.learn.worlds import varied_scenario
+from uav_planner.learn.worlds import ScenarioOf
 from uav_planner.planning.field import Field
 from uav_planner.planning.window import COMFORT_RANGE_M, LATTICE_RANGE_M, SHAPES, Window
 
@@ -20,7 +20,9 @@ COST_TEMPERATURE = 0.6
 LATTICE_UNIT_M = (LATTICE_RANGE_M[1] - LATTICE_RANGE_M[0]) / 255
 
 
-def label_flight(config: Config, name: str, world_seed: int) -> dict[str, np.ndarray]:
+def label_flight(
+    config: Config, scenario_of: ScenarioOf, name: str, world_seed: int
+) -> dict[str, np.ndarray]:
     """One flight's examples for the planner `name`, as arrays with a row for each window."""
     shape, rng = SHAPES[name], np.random.default_rng((world_seed, 1))
     slope = config.limits.climb_slope
@@ -51,5 +53,5 @@ def label_flight(config: Config, name: str, world_seed: int) -> dict[str, np.nda
         for window in itertools.islice(wanted, WINDOWS_PER_MAP):
             label(field, window)
 
-    survey(varied_scenario(config, world_seed), label_map, label)
+    survey(scenario_of(config, world_seed), label_map, label)
     return {key: np.array(values) for key, values in rows.items()}

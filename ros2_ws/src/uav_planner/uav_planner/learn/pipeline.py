@@ -1,7 +1,6 @@
 """`uav-planner train`, part by part. Each keeps its work on disk, and resumes from it."""
 
 import hashlib
-import shutil
 from functools import partial
 from typing import Any
 
@@ -18,64 +17,46 @@ from uav_planner.learn.q_learning import QFunction, QLoss
 from uav_planner.learn.rollouts import training_rollout
 from uav_planner.learn.run import Run
 from uav_planner.learn.shards import Arrays, gather, joined
+from uav_planner.learn.sketch_pipeline import train_diffpath
 from uav_planner.planning.features import FEATURES, reward_weights
-from uav_planner.planning.models import Network
 from uav_planner.planning.window import CANDIDATES, SHAPES
 
 EXAMPLE_FLIGHTS = 240
 DIFFUSION_STEPS = 20_000
 ROLLOUT_FLIGHTS = 140  # In each round.
-EXPLORATION = (1.0, 0.4)  # By round: the first has no Q yet.
+ROLLOUT_ROUNDS = 2
+EXPLORATION = 0.4  # Once there is a Q to follow.
 Q_STEPS = 6000
 
 _ROLLOUT_SEEDS_FROM = 500_000
-_MODEL_SUFFIXES = (".safetensors", ".onnx", ".yaml")
 
 
-def prepare(run: Run) -> None:
-    """Make the folders, and refuse to mix in the work of a run with other settings."""
-    # Rollouts keep each reward term, so they stay valid when the weights change.
-    settings = run.config.model_dump_json(exclude={"selector": True, "planner": {"models", "name"}})
-    stamp, path = (
-        f"{run.scale} {hashlib.sha256(settings.encode()).hexdigest()}",
-        run.work_dir / "settings.txt",
-    )
-    try:
-        run.work_dir.mkdir(parents=True, exist_ok=True)
-        if path.exists() and path.read_text() != stamp:
-            raise InputError(
-                f"--out: {run.out_dir} holds a run with another seed, scale or configuration: "
-                f"choose another folder, or delete {run.work_dir}"
-            )
-        path.write_text(stamp)
-    except OSError as error:
-        raise InputError(f"--out: {error.filename}: {error.strerror}") from None
+def train(run: Run, name: str) -> None:
     torch.set_num_threads(run.jobs)
-
-
-def copy_model(run: Run, name: str) -> None:
-    """Take a model that this run does not train from the configured folder, unless it is already there."""
-    if not (run.out_dir / f"{name}.yaml").exists():
-        Network(run.config, name)
-        for suffix in _MODEL_SUFFIXES:
-            shutil.copyfile(
-                run.config.planner.models_dir / f"{name}{suffix}", run.out_dir / f"{name}{suffix}"
-            )
+    if name == "q":
+        train_q(run)
+    elif name == "diffpath":
+        train_diffpath(run)
+    else:
+        train_planner(run, name)
 
 
 def train_planner(run: Run, name: str) -> None:
     shape, seeds = SHAPES[name], run.world_seeds(0, EXAMPLE_FLIGHTS)
-    examples = joined(
-        gather(run.work_dir / f"{name}-examples", partial(label_flight, run.config, name), seeds, run.jobs)
-    )
+    work = partial(label_flight, run.config, run.scenario, name)
+    if not (flights := gather(run.work_dir / f"{name}-examples", work, seeds, run.jobs)):
+        raise InputError(f"--scale: too small: its flights gave {name} no window to learn from")
+    examples = joined(flights)
+    del flights
     torch.manual_seed(run.config.seed)
     model, steps = Denoiser(shape).to(training_device()), run.count(DIFFUSION_STEPS)
+    run.initialise(model, name)
     loss = DiffusionLoss(run.config, model, shape, examples)
     optimise(
         model,
         loss,
         steps=steps,
-        learning_rate=2e-3,
+        learning_rate=run.learning_rate(2e-3),
         seed=run.config.seed,
         checkpoint=run.work_dir / f"{name}.pt",
     )
@@ -95,13 +76,16 @@ def train_planner(run: Run, name: str) -> None:
 def train_q(run: Run) -> None:
     """Alternate rollouts with the sub-path planner and fits of Q to all of them so far."""
     flights: list[Arrays] = []
-    for index, exploration in enumerate(EXPLORATION):
+    for index in range(ROLLOUT_ROUNDS):
+        has_q = index > 0 or run.is_fine_tuning
         changes: dict[str, Any] = {
             "planner": {"name": "subpath", "models": str(run.out_dir)},
-            "selector": {"policy": "q" if index else "random"},
+            "selector": {"policy": "q" if has_q else "random"},
         }
         seeds = run.world_seeds(_ROLLOUT_SEEDS_FROM + index * run.count(ROLLOUT_FLIGHTS), ROLLOUT_FLIGHTS)
-        work = partial(training_rollout, run.config.overlaid(changes), exploration)
+        work = partial(
+            training_rollout, run.config.overlaid(changes), run.scenario, EXPLORATION if has_q else 1.0
+        )
         flights += gather(run.work_dir / f"rollouts-{index + 1}", work, seeds, run.jobs)
         _fit_q(run, flights, index + 1)
 
@@ -114,11 +98,19 @@ def _fit_q(run: Run, flights: list[Arrays], round_number: int) -> None:
     decisions, weights = joined(flights), reward_weights(run.config)
     torch.manual_seed(run.config.seed)
     model = QFunction().to(training_device())
+    run.initialise(model, "q")
     checkpoint = run.work_dir / f"q-{round_number}-{hashlib.sha256(weights.tobytes()).hexdigest()[:8]}.pt"
     # Fitting is cheap beside flying, so a small run is not cut to a useless Q.
     steps = max(run.count(Q_STEPS), Q_STEPS // 10)
-    loss = QLoss(model, decisions, weights)
-    optimise(model, loss, steps=steps, learning_rate=5e-3, seed=run.config.seed, checkpoint=checkpoint)
+    loss = QLoss(model, decisions, weights, rescale=not run.is_fine_tuning)
+    optimise(
+        model,
+        loss,
+        steps=steps,
+        learning_rate=run.learning_rate(5e-3),
+        seed=run.config.seed,
+        checkpoint=checkpoint,
+    )
     inputs = {
         "features": np.zeros((CANDIDATES, len(FEATURES)), np.float32),
         "clear": np.ones(CANDIDATES, np.float32),

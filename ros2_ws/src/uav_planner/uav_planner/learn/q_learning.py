@@ -68,7 +68,11 @@ class QFunction(nn.Module):
 class QLoss:
     """Q-learning on stored decisions, each flight's in order."""
 
-    def __init__(self, model: QFunction, decisions: Arrays, weights: np.ndarray) -> None:
+    def __init__(
+        self, model: QFunction, decisions: Arrays, weights: np.ndarray, *, rescale: bool = True
+    ) -> None:
+        """Trained weights go with the scales that they were trained under, so fine-tuning keeps those."""
+
         def tensor(values: np.ndarray) -> Tensor:
             return torch.tensor(values, dtype=torch.float32, device=model.centre.device)
 
@@ -78,7 +82,8 @@ class QLoss:
         self._reward, self._discount = tensor(decisions["reward"]), tensor(decisions["discount"])
         known = tensor(candidate_terms(decisions["features"]))
         self._prior = known - _mean_of_clear(known, self._clear)
-        model.fit_scales(self._features, self._clear, self._reward)
+        if rescale:
+            model.fit_scales(self._features, self._clear, self._reward)
 
     def __call__(self, progress: float) -> Tensor:
         model, batch = self._model, torch.arange(BATCH_DECISIONS)

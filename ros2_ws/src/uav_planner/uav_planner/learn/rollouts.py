@@ -10,7 +10,7 @@ from uav_planner.core.config import Config
 from uav_planner.core.messages import Candidates, Plan
 from uav_planner.core.units import to_s
 from uav_planner.learn.shards import Arrays
-from uav_planner.learn.worlds import varied_scenario
+from uav_planner.learn.worlds import ScenarioOf
 from uav_planner.planning.features import FEATURES, REWARD_TERMS, FeatureMaker, reward_weights
 from uav_planner.planning.selector import Selector
 from uav_planner.runtime.runner import START_NS
@@ -98,5 +98,5 @@ def roll_out(scenario: Scenario, exploration: float = 0.0) -> Rollout:
     )
 
 
-def training_rollout(config: Config, exploration: float, world_seed: int) -> Arrays:
-    return roll_out(varied_scenario(config, world_seed), exploration).decisions
+def training_rollout(config: Config, scenario_of: ScenarioOf, exploration: float, world_seed: int) -> Arrays:
+    return roll_out(scenario_of(config, world_seed), exploration).decisions
