@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from flight_rig import BeeLine, Idle, blind_scenario, fly_blind
+from flight_rig import START_M, BeeLine, Idle, blind_scenario, fly_blind, poles
 from rosbags.highlevel import AnyReader
 
 from uav_planner.core.config import load_config
@@ -16,6 +16,8 @@ from uav_planner.logs.replay import replay
 from uav_planner.logs.step_log import StepLogWriter, read_step_log
 from uav_planner.mission.mission import Mission
 from uav_planner.runtime.runner import START_NS, Transport
+from uav_planner.sim.flight import fly
+from uav_planner.sim.scenario import build_scenario
 
 # Written by the first release: its default.yaml, and 0.7 s of a greedy flight with a tiny map and camera.
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -46,6 +48,18 @@ def test_a_lossy_run_replays_and_a_changed_stage_is_found(tmp_path):
     report = replay(tmp_path / "log", BLIND | {"mission": Changed})
     assert report.differing_steps == {"mission": report.steps["mission"] - 1}
     assert report.first_differences["mission"].what == "Task differs in reason"
+
+
+def test_a_sketch_flight_replays(tmp_path):
+    config = load_config().overlaid({"sim": {"camera": {"width": 160, "height": 90, "rate_hz": 15}}})
+    stroke_uv = [(0.5, 1.0), (0.4, 0.75), (0.5, 0.5)]
+    scenario = build_scenario(poles((2.5, -1.5)), config, start_m=START_M, strokes=[stroke_uv], timeout_s=2.5)
+    with StepLogWriter(tmp_path / "log", scenario.config) as writer:
+        result = fly(scenario, recorder=writer)
+    assert result.summary["path_length_m"] > 0.5
+    report = replay(tmp_path / "log")
+    assert report.steps["sketcher"] > 0
+    assert report.first_differences == {}
 
 
 def test_the_log_is_a_self_describing_bag_with_its_configuration(tmp_path):

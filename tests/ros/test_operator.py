@@ -8,14 +8,15 @@ import time
 import pytest
 import rclpy
 from action_msgs.msg import GoalStatus
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseStamped
+from geometry_msgs.msg import Point32, PolygonStamped, PoseStamped
 from nav_msgs.msg import Odometry, Path
 from rclpy.action import ActionClient
 from sensor_msgs.msg import PointCloud2
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
-from uav_planner_msgs.action import GoTo
+from uav_planner_msgs.action import FlySketch, GoTo
 from visualization_msgs.msg import MarkerArray
 
 from uav_planner.nodes.supervisor import Supervisor
@@ -32,6 +33,8 @@ VIEWS = {
     "/tf": (TFMessage, 1),
     "/tf_static": (TFMessage, LATCHED),
 }
+PREVIEW = "/uav_planner/view/preview"
+AHEAD = [(0.5, 1 - step / 20) for step in range(11)]
 
 
 class Station:
@@ -46,6 +49,15 @@ class Station:
             )
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_report, 100)
         self._poses = self.node.create_publisher(PoseStamped, "/goal_pose", 1)
+        self.preview = []
+        self.node.create_subscription(
+            Path, PREVIEW, lambda path: setattr(self, "preview", path.poses), LATCHED
+        )
+        self._strokes = {
+            name: self.node.create_publisher(PolygonStamped, f"/uav_planner/{name}", 1)
+            for name in ("fly_stroke", "preview_stroke")
+        }
+        self._sketch_action = ActionClient(self.node, FlySketch, "/uav_planner/fly_sketch")
         self._action = ActionClient(self.node, GoTo, "/uav_planner/go_to")
 
     def _on_report(self, report):
@@ -88,9 +100,22 @@ class Station:
     def go_to(self, position_m, frame="odom"):
         goal = GoTo.Goal()
         goal.target.header.frame_id, goal.target.point = frame, point(position_m)
-        self.wait_until(self._action.server_is_ready)
+        return self._begin(self._action, goal)
+
+    def send_stroke(self, topic, points_uv):
+        stroke = PolygonStamped()
+        stroke.polygon.points = [Point32(x=u, y=v) for u, v in points_uv]
+        self.wait_until(self._strokes[topic].get_subscription_count)
+        self._strokes[topic].publish(stroke)
+
+    def fly_sketch(self, points_uv, **fields):
+        u, v = zip(*points_uv, strict=True)
+        return self._begin(self._sketch_action, FlySketch.Goal(u=u, v=v, **fields))
+
+    def _begin(self, action, goal):
+        self.wait_until(action.server_is_ready)
         self.feedback = feedback = []
-        return self.result_of(self._action.send_goal_async(goal, lambda sent: feedback.append(sent.feedback)))
+        return self.result_of(action.send_goal_async(goal, lambda sent: feedback.append(sent.feedback)))
 
     def end_of(self, handle):
         answer = self.result_of(handle.get_result_async())
@@ -100,13 +125,13 @@ class Station:
 @pytest.fixture(scope="module")
 def graph(ros, course, tmp_path_factory):
     prepare = ["uav-planner", "node", "prepare-sim", f"--into={tmp_path_factory.mktemp('graph')}"]
-    commands = json.loads(subprocess.check_output([*prepare, *course, "--takeoff"]))["commands"]
+    commands = json.loads(subprocess.check_output([*prepare, *course, "--takeoff", "--overlay"]))["commands"]
     with Supervisor(commands) as supervisor:
         station = Station()
         station.wait_until(lambda: station.says("vehicle") == "disarmed", timeout_s=180)
         yield station
         station.node.destroy_node()
-        assert not supervisor.dead()
+        assert supervisor.dead() == ["overlay"]  # There is no cv_bridge here, and the flight went on.
 
 
 @pytest.fixture
@@ -175,6 +200,30 @@ def test_hold_or_a_newer_goal_ends_an_action(station):
     assert station.end_of(replaced) == (GoalStatus.STATUS_ABORTED, "replaced by a newer goal")
     assert station.end_of(newer)[0] == GoalStatus.STATUS_SUCCEEDED
     assert math.dist(station.position_m, (6, -2, 1.5)) < 0.6
+
+
+def test_strokes_are_flown_from_the_topic_the_preview_and_the_action(station):
+    assert (
+        station.end_of(station.go_to((4.5, -2, 1.5)))[0] == GoalStatus.STATUS_SUCCEEDED
+    )  # Faces open space.
+    start_m = station.position_m
+    station.send_stroke("fly_stroke", AHEAD)
+    station.wait_until(lambda: station.preview)
+    station.wait_until(lambda: not station.preview and station.says("task").startswith("arrived"))
+    assert math.dist(station.position_m, start_m) > 1.5
+
+    station.send_stroke("preview_stroke", AHEAD)
+    station.wait_until(lambda: station.preview and station.says("sketch").startswith("a path of"))
+    end = station.preview[-1].pose.position
+    assert station.says("task").startswith("arrived")
+    assert station.call("fly_preview").success
+    station.wait_until(lambda: not station.preview)
+    assert math.dist(station.position_m, (end.x, end.y, end.z)) < 0.6
+
+    status, reason = station.end_of(station.fly_sketch(AHEAD, image_stamp=Time(sec=1)))
+    assert status == GoalStatus.STATUS_ABORTED
+    station.wait_until(lambda: station.says("sketch").startswith("no path: "))
+    assert station.says("sketch").removeprefix("no path: ") in reason
 
 
 def test_it_lands_on_command(station):

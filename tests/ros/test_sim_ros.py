@@ -42,7 +42,12 @@ def marked_processes(tmp_path):
 
 
 def wait_for_line(process, text):
-    assert any(text in line for line in process.stderr), f"sim-ros ended before it said {text!r}"
+    said = ""
+    for line in process.stderr:
+        if text in line:
+            return
+        said += line
+    pytest.fail(f"sim-ros ended before it said {text!r}:\n{said}{process.stdout.read()}")
 
 
 def test_it_arrives_with_setpoints_at_50_hz(start, tmp_path):
