@@ -11,7 +11,9 @@ from uav_planner.core.messages import (
     FilterStatus,
     Limit,
     Phase,
+    Plan,
     Request,
+    Sketch,
     TaskStatus,
     VehicleState,
 )
@@ -229,3 +231,97 @@ def test_a_crawl_at_the_speed_limit_is_not_a_stall():
     for tick in range(700):
         rig.put([tick * 0.001, 0, 1.5])
         assert rig.step().status is TaskStatus.ACTIVE
+
+
+U_TURN_M = np.array([[0, 0, 1.5], [0.7, 0, 1.5], [1.4, 0.2, 1.5], [0.7, 0.4, 1.5], [0, 0.4, 1.5]])
+
+
+def sketch(stroke_id=1, path_m=U_TURN_M, reason="", epoch=1):
+    return Sketch(0, epoch, stroke_id, 0, np.empty((0, 2)), np.empty((0, 0, 3)), np.empty(0), path_m, reason)
+
+
+def fly_sketch(request_id=1):
+    return Request(request_id, Action.FLY_SKETCH, np.zeros(3))
+
+
+def move_to(rig, position_m):
+    rig.state = replace(rig.state, position_m=position_m, reference_position_m=position_m)
+
+
+def cut(task, path_m):
+    """What the planner and the selector say of a sketch that cannot be flown to its end."""
+    none = np.empty(0)
+    return [
+        Candidates(0, 1, task.task_id, 0, none, 0, 0, none, none, none, none, "a wall"),
+        Plan(0, 1, task.task_id, 0, 0, none, path_m, none, none, none),
+    ]
+
+
+def test_a_sketch_moves_nothing_until_it_is_asked_for():
+    rig = Rig()
+    assert rig.step(sketch(1), sketch(2, U_TURN_M[:2])).status is TaskStatus.IDLE
+    task = rig.step(fly_sketch(1))
+    assert (task.status, task.request_id) == (TaskStatus.ACTIVE, 1)
+    assert np.array_equal(task.path_m, U_TURN_M)
+
+
+def test_a_u_turn_has_not_arrived_at_its_start():
+    rig = Rig()
+    rig.step(sketch(reason="cut short at 2.8 m"), fly_sketch())
+    task = rig.wait(4)
+    assert (task.status, task.remaining_m) == (TaskStatus.ACTIVE, pytest.approx(2.86, abs=0.01))
+    move_to(rig, U_TURN_M[-1])
+    task = rig.wait(0.4)
+    assert (task.status, task.reason) == (TaskStatus.ARRIVED, "cut short at 2.8 m")
+
+
+def test_a_request_waits_a_second_for_its_sketch():
+    rig = Rig()
+    rig.step(fly_sketch())
+    assert rig.wait(0.5).status is TaskStatus.IDLE
+    assert rig.step(sketch()).status is TaskStatus.ACTIVE
+    rig.step(fly_sketch(2))
+    task = rig.wait(1.1)
+    assert (task.status, task.request_id) == (TaskStatus.FAILED, 2)
+    assert rig.step(sketch(2)).status is TaskStatus.FAILED
+
+
+@pytest.mark.parametrize("action", [Action.HOLD, Action.LAND, Action.CANCEL])
+def test_a_sketch_that_arrives_after_a_stop_is_not_flown(action):
+    rig = Rig()
+    rig.step(fly_sketch())
+    rig.ask(action)
+    assert (rig.tasks[0].request_id, rig.tasks[0].status) == (1, TaskStatus.CANCELLED)
+    assert rig.step(sketch()).status is TaskStatus.IDLE
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (sketch(path_m=np.empty((0, 3)), reason="the stroke is empty"), "the stroke is empty"),
+        (sketch(epoch=0), "restarted"),
+        (sketch(path_m=U_TURN_M * np.nan), "finite"),
+    ],
+)
+def test_a_sketch_with_no_usable_path_is_refused(answer, reason):
+    task = Rig().step(answer, fly_sketch())
+    assert task.status is TaskStatus.FAILED
+    assert task.reason.startswith("stroke refused: ")
+    assert reason in task.reason
+
+
+@pytest.mark.parametrize(
+    ("flown_m", "status", "reason"),
+    [
+        (0.7, TaskStatus.ARRIVED, "cut short in flight: a wall"),
+        (0.01, TaskStatus.FAILED, "none of the stroke could be flown: a wall"),
+    ],
+)
+def test_a_sketch_that_is_cut_in_flight_ends_there_after_a_wait(flown_m, status, reason):
+    rig = Rig()
+    task, end_m = rig.step(sketch(), fly_sketch()), np.array([flown_m, 0, 1.5])
+    rig.others = cut(task, np.array([U_TURN_M[0], end_m]))
+    move_to(rig, end_m)
+    assert rig.wait(1).status is TaskStatus.ACTIVE
+    task = rig.wait(1)
+    assert (task.status, task.reason) == (status, reason)

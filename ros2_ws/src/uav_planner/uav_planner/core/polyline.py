@@ -36,6 +36,10 @@ def project(path_m: Floats2, arc_m: Floats1, point_m: Floats1) -> tuple[int, flo
     return found
 
 
+def lengths_m(paths_m: Floats) -> Floats:
+    return np.linalg.norm(np.diff(paths_m, axis=-2), axis=-1).sum(axis=-1)
+
+
 def points_at(path_m: Floats, arc_m: Floats, at_m: Floats) -> Floats:
     return np.column_stack([np.interp(at_m, arc_m, along) for along in path_m.T])
 

@@ -86,7 +86,8 @@ def ablations_row(config: Config, steps: int, jobs: int, work_dir: Path) -> Row:
         f"{name}: {each['path_distance_m2']:.2f} m², {each['collision_share']:.1%}"
         for name, each in found.items()
     ]
-    check = f"Ablations: path distance and collisions after {steps} steps on {len(examples['path']) * PATHS_PER_VIEW} paths"
+    paths = len(examples["path"]) * PATHS_PER_VIEW
+    check = f"Ablations: path distance and collisions after {steps} steps on {paths} paths"
     return Row(check, "; ".join(results), found)
 
 

@@ -44,7 +44,7 @@ class DepthEncoder(nn.Module):
         )
 
     def forward(self, image: Tensor, projection: Tensor) -> tuple[Tensor, Tensor]:
-        """Each path's code and tokens, from (view, row, column) ranges and (view, path, point, 2) bearings."""
+        """Each path's code and tokens from (view, row, column) ranges and (view, path, point, 2) bearings."""
         range_m = image[:, None]
         known = (100 * range_m).clamp(max=1)
         # A path matters at a few distances, so each channel marks what is nearer than one of them.

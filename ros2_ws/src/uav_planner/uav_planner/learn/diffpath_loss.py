@@ -14,12 +14,14 @@ from uav_planner.learn.lattices import clearance_on, unpacked_lattice
 from uav_planner.learn.shards import Arrays
 from uav_planner.planning.sketch.diffpath import CONTROL_POINTS, PROJECTION_ROWS
 from uav_planner.planning.sketch.gesture import WAYPOINTS
+from uav_planner.planning.sketch.manoeuvres import NOMINAL_LENGTH_M
 from uav_planner.planning.sketch.scene import LATTICE_CORNER_M
 
 BATCH_VIEWS = 32
 TOUCH_FROM = 0.3  # The share of training after which samples are charged for touching.
 TOUCH_WEIGHT = 6.0
 GUESS_WEIGHT = 4.0
+LENGTH_WEIGHT = 1.0  # A path that hedges between two readings of a stroke comes out short.
 
 _CHECKED_POINTS = 30
 
@@ -49,8 +51,10 @@ class DiffPathLoss:
         if progress < TOUCH_FROM:
             return loss
         sampled_m = self._model.points_m(context, self._sample(context))
-        points_m = (self._value @ sampled_m).view(BATCH_VIEWS, -1, 3)
-        touch_m = (-clearance_on(true_lattice, LATTICE_CORNER_M, points_m)).relu()
+        points_m = self._value @ sampled_m
+        touch_m = (-clearance_on(true_lattice, LATTICE_CORNER_M, points_m.view(BATCH_VIEWS, -1, 3))).relu()
+        lengths_m = points_m.diff(dim=1).norm(dim=-1).sum(dim=1)
+        loss = loss + LENGTH_WEIGHT * (lengths_m - NOMINAL_LENGTH_M).square().mean()
         return (
             loss + TOUCH_WEIGHT * touch_m.mean() + self.sample_weight * self._distance_m2(sampled_m, labels_m)
         )

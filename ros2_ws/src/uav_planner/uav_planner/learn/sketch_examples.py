@@ -42,8 +42,8 @@ TAGS = (*SHAPES, "climb", "descent", "over", "under", "longer way round")
 
 # What lies straight ahead of a pose, and the share of a world's views that each gets if it has them.
 OUTLOOKS = {"over": 0.18, "under": 0.18, "gap": 0.14, "blocked": 0.38, "open": 0.12}
-SHAPE_SHARES = (0.15, 0.17, 0.4, 0.06, 0.14, 0.08)  # Before obstacles thin them out.
-LONG_SHARE = 0.4  # Of winding strokes: people draw all the way round a thing, though only 3 m are flown.
+SHAPE_SHARES = (0.15, 0.15, 0.36, 0.06, 0.11, 0.07, 0.1)  # Before obstacles thin them out.
+LONG_SHARE = 0.4  # Of strokes round a thing: people draw all the way past it, though only 3 m are flown.
 MAX_EASING_M = 0.6
 
 _POSES = 4000
@@ -195,7 +195,7 @@ def _manoeuvre(outlook: str, rng: np.random.Generator) -> tuple[str, Floats]:
     shape = SHAPES[rng.choice(len(SHAPES), p=SHAPE_SHARES)]
     changes_height = shape != "U-turn" and rng.random() < 0.22
     rise_m = rng.choice([-1, 1]) * rng.uniform(0.2, MAX_RISE_M) * changes_height
-    is_long = shape in ("bulge", "slalom") and rng.random() < LONG_SHARE
+    is_long = outlook == "blocked" and shape in ("bulge", "slalom") and rng.random() < LONG_SHARE
     return shape, random_manoeuvre(shape, rise_m, rng, rng.uniform(3.3, 5.0) if is_long else NOMINAL_LENGTH_M)
 
 
@@ -226,4 +226,5 @@ def _tags(
 
 def _loose_stroke(label: Label, view: Viewpoint, rng: np.random.Generator) -> Floats:
     style = rng.choice(list(TRAINING_STYLES), p=list(TRAINING_STYLES.values()))
-    return draw_stroke(style, label.path_m if rng.random() < 0.3 else label.meant_m, view, rng)
+    is_exact = style == "lowered" or rng.random() < 0.3
+    return draw_stroke(style, label.path_m if is_exact else label.meant_m, view, rng)

@@ -30,9 +30,9 @@ from uav_planner.planning.sketch.gesture import Form, Gesture
 from uav_planner.planning.sketch.scene import IMAGE_SHAPE, LATTICE_SHAPE
 from uav_planner.sim.stroke_styles import TRAINING_STYLES
 
-WORLDS = 560
+WORLDS = 400
 MIN_WORLDS = 4  # Enough for an adapter to meet every form of stroke.
-STEPS = 24_000
+STEPS = 16_000
 LEARNING_RATE = 2e-3
 ADAPTER_VIEWS = 4000
 SEEDS_FROM = 700_000

@@ -25,7 +25,7 @@ def _convention(path_m: Floats, view: Viewpoint, rng: Generator) -> Floats:
     x, y, z = path_m.T
     furthest_m = max(x.max(), 0.5)
     # Hands mix a plan view, whose scale is fixed, with perspective, which magnifies what is near.
-    perspective = rng.uniform(0, 0.7)
+    perspective = rng.uniform(0.2, 1.0)
     depth_m = np.maximum(x, 0.6) ** perspective * furthest_m ** (1 - perspective)
     progress = np.clip(x / furthest_m, 0, 1)
     left, bottom = y / depth_m, _bottom_slope(view)
@@ -36,7 +36,7 @@ def _convention(path_m: Floats, view: Viewpoint, rng: Generator) -> Floats:
         up = bottom * (1 - rng.uniform(0.55, 1.25) * progress)
     else:
         straight = left[-1] * np.linspace(0, 1, len(x))
-        left = straight + rng.uniform(0.7, 1.4) * (left - straight)
+        left = straight + rng.uniform(0.8, 1.35) * (left - straight)
         up = bottom * (1 - progress) ** rng.uniform(0.8, 1.8) + z / furthest_m
     stroke_uv = _image_of_slopes(view, left, up)
     start_uv, end_uv = rng.normal(0, [0.02, 0.0]), rng.normal(0, 0.008, 2)

@@ -4,6 +4,7 @@ import numpy as np
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
+from uav_planner.core.polyline import lengths_m
 from uav_planner.planning.models import Network
 from uav_planner.planning.sketch.gesture import WAYPOINTS
 from uav_planner.planning.sketch.manoeuvres import NOMINAL_LENGTH_M
@@ -13,6 +14,7 @@ from uav_planner.planning.window import CANDIDATES
 NAME = "diffpath"
 CONTROL_POINTS = 9  # The first is the vehicle, and is not diffused.
 PROJECTION_ROWS = np.linspace(0, WAYPOINTS - 1, 2 * CONTROL_POINTS - 1).round().astype(int)[1:]
+MAX_STRETCH = 1.1  # Of the control polygon, which is a little longer than the path.
 NOISE_SHAPE = (CANDIDATES, CONTROL_POINTS - 1, 3)
 
 
@@ -29,4 +31,8 @@ class DiffPath:
         }
         points_m = np.zeros((2, CANDIDATES, CONTROL_POINTS, 3))
         points_m[:, :, 1:] = self._network.run(inputs)
-        return self._scale * points_m[0], self._scale * points_m[1]
+        # A scribble unlike any stroke in training must not send the vehicle further than a stroke can.
+        longest_m = MAX_STRETCH * NOMINAL_LENGTH_M
+        scales = self._scale * longest_m / np.maximum(lengths_m(points_m[0]), longest_m)
+        splines_m, revision_m = points_m * scales[:, None, None]
+        return splines_m, revision_m

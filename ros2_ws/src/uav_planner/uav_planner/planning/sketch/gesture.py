@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from uav_planner.core.arrays import Floats
+from uav_planner.core.arrays import Floats, Floats2
+from uav_planner.core.jit import kernel
 from uav_planner.core.polyline import resample
 from uav_planner.core.strokes import check_stroke
 from uav_planner.core.viewpoint import Viewpoint, bearings
@@ -18,6 +19,7 @@ RETURN_SHARE = 0.65  # Of the way from a stroke's top down to the bottom edge.
 MIN_RETURN_V = 0.04
 FLICK_TOP_V, FLICK_WIDTH_U = 0.76, 0.2
 
+_LEAST_STEP = 0.015  # Of the image's height.
 _SMOOTHING_POINTS = 3.0
 _ASPECT = np.array([16 / 9, 1.0])
 
@@ -50,7 +52,7 @@ _SMOOTHING = _smoothing_matrix()
 
 def read_gesture(points_uv: Floats, view: Viewpoint) -> Gesture:
     check_stroke(points_uv)
-    stroke_uv = _SMOOTHING @ _evenly(points_uv.clip(0, 1) * _ASPECT) / _ASPECT
+    stroke_uv = _SMOOTHING @ _evenly(_thinned(np.ascontiguousarray(points_uv.clip(0, 1) * _ASPECT))) / _ASPECT
     form, bearings_rad = _form_of(stroke_uv), bearings(view.rays(stroke_uv))
     bearings_rad[:, 1] = np.maximum(bearings_rad[:, 1], FOOT_RAD)
     first, last = ([[azimuth, FOOT_RAD]] for azimuth in bearings_rad[[0, -1], 0])
@@ -61,6 +63,18 @@ def read_gesture(points_uv: Floats, view: Viewpoint) -> Gesture:
 
 def mirror(bearings_rad: Floats) -> Floats:
     return bearings_rad * np.array([-1.0, 1.0])
+
+
+@kernel
+def _thinned(points: Floats2) -> Floats2:
+    """Without the jitter of a pen that lingers, which would count as length."""
+    kept, count = points.copy(), 1
+    for i in range(1, len(points)):
+        step = math.hypot(points[i, 0] - kept[count - 1, 0], points[i, 1] - kept[count - 1, 1])
+        if step >= _LEAST_STEP or i == len(points) - 1:
+            kept[count, 0], kept[count, 1] = points[i, 0], points[i, 1]
+            count += 1
+    return kept[:count]
 
 
 def _evenly(points: Floats) -> Floats:

@@ -9,7 +9,7 @@ from uav_planner.core.polyline import arc_lengths, points_at
 from uav_planner.planning.sketch.gesture import WAYPOINTS
 
 NOMINAL_LENGTH_M = 3.0
-SHAPES = ("straight", "curve", "bulge", "slalom", "sharp turn", "U-turn")
+SHAPES = ("straight", "curve", "bulge", "slalom", "sharp turn", "U-turn", "hook")
 MAX_RISE_M = 0.75  # What 3 m allow at 20 degrees, after the level run that the camera's blind cone needs.
 MAX_SLOPE = 0.34
 
@@ -37,10 +37,10 @@ def first_part(path_m: Floats, length_m: float) -> Floats:
 
 def _heading_rad(shape: str, arc_m: Floats, length_m: float, rng: np.random.Generator) -> Floats:
     """To the left, or first to the left."""
-    share, leaving_rad = arc_m / length_m, rng.normal(0, 0.15) * (rng.random() < 0.6)
+    share, leaving_rad = arc_m / length_m, rng.normal(0, rng.choice([0, 0.15, 0.35], p=[0.35, 0.45, 0.2]))
     match shape:
         case "straight":
-            return np.full_like(arc_m, 1.8 * leaving_rad)
+            return np.full_like(arc_m, 1.3 * leaving_rad)
         case "curve":
             return leaving_rad + rng.uniform(0.25, 1.1) * _ramp(
                 arc_m, rng.uniform(-0.5, 1.0), rng.uniform(1.5, 3)
@@ -54,6 +54,9 @@ def _heading_rad(shape: str, arc_m: Floats, length_m: float, rng: np.random.Gene
             return leaving_rad + rng.uniform(1.2, 2.1) * _ramp(
                 arc_m, rng.uniform(0.5, 1.6), rng.uniform(0.8, 1.4)
             )
+        case "hook":
+            curl = share ** rng.uniform(0.8, 2.5) - rng.uniform(0, 0.35)
+            return leaving_rad + rng.uniform(1.0, 3.2) * curl
         case "U-turn":
             turn_m = rng.uniform(1.5, 2.0)
             return 0.5 * leaving_rad + rng.uniform(2.9, 3.3) * _ramp(

@@ -8,7 +8,7 @@ import numpy as np
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
 from uav_planner.core.messages import Candidates, LocalMap, VehicleState
-from uav_planner.core.polyline import resample
+from uav_planner.core.polyline import lengths_m, resample
 from uav_planner.core.spline import spline_basis
 from uav_planner.planning.assess import clear_points
 from uav_planner.planning.field import Field, clearances_m
@@ -23,6 +23,7 @@ POINTS = 32
 COMFORTS_M = np.linspace(0.05, 0.3, CANDIDATES)
 STAND_OFF_POINTS = 2  # A path that is cut ends this much sooner, which leaves room to turn away.
 NEARLY_WHOLE_POINTS = 3
+MAX_SQUASH_M = 0.4
 SHORTEST_M = 1e-3  # A path of nothing still needs a direction.
 
 BLOCKED = "an obstacle is in the way, or space that the camera cannot see"
@@ -55,7 +56,7 @@ class OfferMaker:
         The clear candidates are those that get furthest. If that is not to the end, the reason says why.
         """
         eased_m, pinned = splines_m.copy(), (np.arange(CONTROL_POINTS) < pinned_points).astype(np.uint8)
-        length_m = max(float(np.linalg.norm(np.diff(splines_m[0], axis=0), axis=1).sum()), 0.5)
+        length_m = max(float(lengths_m(splines_m[0])), 0.5)
         ease(field, BASIS, eased_m, splines_m, pinned, length_m, COMFORTS_M, self._slope, self._steps)
         paths_m = evenly_spaced(BASIS.value @ eased_m, POINTS)
         meant_m, clearance_m = meant(paths_m), clearances_m(field, paths_m)
@@ -65,14 +66,20 @@ class OfferMaker:
             clear = clear_points(paths_m, clearance_m, field.fit_m - SQUEEZE_M, self._slope)
         usable = np.minimum(np.where(clear < POINTS, clear - STAND_OFF_POINTS, POINTS), faithful).clip(min=1)
         best = int(usable.argmax())
-        reason = "" if usable[best] == POINTS else _why_cut(field, paths_m[best], clear[best], faithful[best])
+        # Easing can also shorten a path, by squashing its end against a wall or the fence.
+        lost_m = lengths_m(splines_m[best]) - lengths_m(eased_m[best])
+        reason = ""
+        if usable[best] < POINTS or lost_m > MAX_SQUASH_M:
+            reason = (
+                UNTRUE if faithful[best] < clear[best] else _what_stops(field, BASIS.value @ splines_m[best])
+            )
 
         kept = np.arange(POINTS) < usable[:, None]
         deviation_m = (np.linalg.norm(paths_m - meant_m, axis=2) * kept).sum(axis=1) / usable
         for n in np.flatnonzero(usable < POINTS):
             paths_m[n] = _cut(paths_m[n], usable[n])
         candidates = self._assessor.whole_round(field, grid, state, paths_m, BASIS.value @ revision_m, rng)
-        furthest = usable >= usable[best] - (NEARLY_WHOLE_POINTS if reason else 0)
+        furthest = usable >= usable[best] - (NEARLY_WHOLE_POINTS if usable[best] < POINTS else 0)
         return replace(candidates, clear=furthest.astype(np.uint8), reason=reason, deviation_m=deviation_m)
 
 
@@ -85,8 +92,6 @@ def _cut(path_m: Floats, points: int) -> Floats:
     )
 
 
-def _why_cut(field: Field, path_m: Floats, clear: int, faithful: int) -> str:
-    if faithful < clear:
-        return UNTRUE
-    outside = (path_m[clear] < field.fence_m[0]) | (path_m[clear] > field.fence_m[1])
-    return FENCED if outside.any() else BLOCKED
+def _what_stops(field: Field, wanted_m: Floats) -> str:
+    first_m = wanted_m[(clearances_m(field, wanted_m) < field.fit_m - SQUEEZE_M).argmax()]
+    return FENCED if ((first_m < field.fence_m[0]) | (first_m > field.fence_m[1])).any() else BLOCKED
