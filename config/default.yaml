@@ -77,6 +77,9 @@ px4:
   takeoff_speed_m_s: 0.8
   landing_speed_m_s: 0.6      # At most 0.6, which stays under 0.7 in gusts: the camera cannot see below.
   battery_reserve: 0.15       # Lands at this share of charge.
+  takeoff_battery: 0.25       # Does not arm below this share.
+  min_pose_rate_hz: 8.0       # Nor with slower odometry.
+  origin: takeoff             # Where odom, and so the geofence, is measured from: takeoff, or px4 for PX4's origin.
   tracking:                   # Feed-forward and feedback added to PX4's own position loop.
     lead_s: 0.15              # PX4's attitude lags by about this.
     acceleration_scale: 1.2   # Offsets the D term of PX4's velocity loop.
@@ -121,6 +124,8 @@ sim:                          # The true vehicle. No stage reads this section.
   attitude_noise_deg: 0.5
   drift_share: 0.0            # Of the distance flown.
   link_latency_s: 0.005
+  gps: true                   # Without it, PX4 has no Hold or Return.
+  px4_parameters: ours        # ours, px4-defaults, or a QGroundControl .params file.
   camera:
     width: 640
     height: 360
@@ -132,3 +137,4 @@ sim:                          # The true vehicle. No stage reads this section.
     min_range_m: 0.1
     max_range_m: 15.0
     mount_error_rpy_deg: [0.0, 0.0, 0.0]   # Added to camera.mount_rpy_deg.
+    stamp_error_s: 0.0        # Added to each image's stamp.

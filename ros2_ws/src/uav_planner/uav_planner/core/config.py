@@ -137,6 +137,9 @@ class Px4Config(Section):
     takeoff_speed_m_s: Annotated[Number, Field(ge=0.3, le=1.5)]
     landing_speed_m_s: Annotated[Number, Field(ge=0.3, le=0.6)]
     battery_reserve: Share
+    takeoff_battery: Share
+    min_pose_rate_hz: Annotated[Number, Field(ge=7, le=200)]
+    origin: Annotated[Literal["takeoff", "px4"], _AnyCase]
     tracking: TrackingConfig
 
 
@@ -183,6 +186,7 @@ class SimCameraConfig(Section):
     min_range_m: Positive
     max_range_m: Annotated[Number, Field(gt=0, le=100)]
     mount_error_rpy_deg: Vector
+    stamp_error_s: Annotated[Number, Field(ge=-1, le=1)]
 
 
 class SimConfig(Section):
@@ -195,6 +199,8 @@ class SimConfig(Section):
     attitude_noise_deg: NonNegative
     drift_share: Share
     link_latency_s: Annotated[Number, Field(ge=0, le=2)]
+    gps: bool
+    px4_parameters: Annotated[str, Field(min_length=1)]
     camera: SimCameraConfig
 
 

@@ -153,13 +153,38 @@ class Task:
 
     stamp_ns: int
     epoch: int
-    task_id: int  # New for each goal, across restarts too.
+    task_id: int  # The time at which the task began, so it is new for each, across restarts too.
     request_id: int
     status: TaskStatus
     goal_m: Floats1
     remaining_m: float
     reason: str
     path_m: Floats2 = field(default_factory=lambda: np.empty((0, 3)))  # A sketch's path; none for a goal.
+
+
+@dataclass(frozen=True, eq=False)
+class Heartbeat:
+    """A stage that has nothing else to say is alive, with its models loaded and warm."""
+
+    stamp_ns: int
+    stage: str
+
+
+@dataclass(frozen=True, eq=False)
+class Readiness:
+    """The pre-flight checks that the bridge cannot make itself."""
+
+    stamp_ns: int
+    reason: str  # What fails, and what to do about it; empty if the vehicle may be armed.
+
+
+@dataclass(frozen=True, eq=False)
+class LinkStatus:
+    """What the middleware shows of the link to PX4, and the messages on it cannot."""
+
+    stamp_ns: int
+    problem: str  # A topic that is absent or does not match px4_msgs, and what to do; else empty.
+    other_writer: str  # Another publisher of setpoints or of the Offboard heartbeat; else empty.
 
 
 class Phase(IntEnum):

@@ -7,7 +7,16 @@ import numpy as np
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
-from uav_planner.core.messages import Candidates, FilterStatus, LocalMap, Plan, Task, TaskStatus, VehicleState
+from uav_planner.core.messages import (
+    Candidates,
+    FilterStatus,
+    Heartbeat,
+    LocalMap,
+    Plan,
+    Task,
+    TaskStatus,
+    VehicleState,
+)
 from uav_planner.core.polyline import arc_lengths, project
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns
@@ -21,6 +30,7 @@ from uav_planner.planning.route import SQUEEZE_M, RouteMemory
 from uav_planner.planning.sketch.leg import SketchLeg
 from uav_planner.planning.window import PLAN_POINTS, STRIDE_POINTS, Window
 
+HEARTBEAT_PERIOD_NS = to_ns(0.4)
 REMEMBER_PERIOD_NS = to_ns(0.5)
 RETRY_NS = to_ns(0.35)  # Between searches that have little chance of a different answer.
 OFF_PLAN_M = 0.35
@@ -40,10 +50,19 @@ class Planner:
         self._config = config
         self._generator = generator or build_generator(config)
         self._epoch: int | None = None
+        self._heartbeat_ns = 0
         self._memory = RouteMemory(config)
         self._leg: _Leg | SketchLeg | None = None
 
     def step(self, now_ns: int, inputs: Inputs) -> Sequence[object]:
+        if rounds := self._rounds(now_ns, inputs):
+            return rounds
+        if now_ns - self._heartbeat_ns < HEARTBEAT_PERIOD_NS:
+            return ()
+        self._heartbeat_ns = now_ns
+        return [Heartbeat(now_ns, "planner")]
+
+    def _rounds(self, now_ns: int, inputs: Inputs) -> Sequence[Candidates]:
         grid, state, task = inputs.latest(LocalMap), inputs.latest(VehicleState), inputs.latest(Task)
         if grid is None or state is None or not state.pose_valid or grid.epoch != state.epoch:
             return ()

@@ -8,7 +8,7 @@ import numpy as np
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
-from uav_planner.core.messages import Candidates, Plan, Task, VehicleState
+from uav_planner.core.messages import Candidates, Heartbeat, Plan, Task, VehicleState
 from uav_planner.core.speed_profile import Pace, headings, speed_profile
 from uav_planner.core.stage import Inputs
 from uav_planner.planning.features import FEATURES, FeatureMaker, reward_weights
@@ -28,7 +28,7 @@ class Selector:
     def step(self, now_ns: int, inputs: Inputs) -> Sequence[object]:
         task, state, rounds = inputs.latest(Task), inputs.latest(VehicleState), inputs.queued(Candidates)
         if task is None or state is None or not rounds:
-            return ()
+            return [Heartbeat(now_ns, "selector")]
         for candidates in rounds:
             if candidates.clear.any():
                 self._plan = self.pick(candidates, state, task.goal_m)

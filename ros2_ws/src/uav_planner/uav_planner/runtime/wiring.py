@@ -12,9 +12,12 @@ from uav_planner.core.messages import (
     DepthImage,
     DepthStatus,
     FilterStatus,
+    Heartbeat,
     Intrinsics,
+    LinkStatus,
     LocalMap,
     Plan,
+    Readiness,
     Request,
     Sketch,
     SketchAdapter,
@@ -94,7 +97,7 @@ STAGES = {
             period_s=0.06,
             latest=(LocalMap, Task, VehicleState, Plan, FilterStatus),
             queued=(),
-            outputs=(Candidates,),
+            outputs=(Candidates, Heartbeat),
             compute_s=0.015,
         ),
         StageSpec(
@@ -104,7 +107,7 @@ STAGES = {
             period_s=0.5,
             latest=(Task, VehicleState),
             queued=(Candidates,),
-            outputs=(Plan,),
+            outputs=(Plan, Heartbeat),
             compute_s=0.002,
         ),
         StageSpec(
@@ -124,7 +127,7 @@ STAGES = {
             # Just off 50 Hz: it slides past PX4's periods, so some pose is always read as it arrives,
             # and that one sets the clock offset.
             period_s=0.0199,
-            latest=(Trajectory,),
+            latest=(Trajectory, Readiness, LinkStatus),
             queued=(
                 Request,
                 px4.VehicleOdometry,

@@ -24,6 +24,7 @@ class DepthFeed:
         self._camera = DepthCamera(config, world)
         self._period_ns = to_ns(1 / config.sim.camera.rate_hz)
         self._latency_ns = to_ns(config.sim.camera.latency_s)
+        self._stamp_error_ns = to_ns(config.sim.camera.stamp_error_s)
         self._next_capture_ns = 0
         self._last: tuple[int, Singles2] | None = None  # Its wall-clock stamp, and its pixels.
         self._on_the_way: deque[tuple[int, int, Singles2]] = deque()  # The same, after when it is due.
@@ -37,6 +38,7 @@ class DepthFeed:
         self._next_capture_ns = (flight_ns // self._period_ns + 1) * self._period_ns
         if FaultKind.DEPTH_LOSS in faults:
             return
+        wall_ns += self._stamp_error_ns
         if FaultKind.DEPTH_BLIND in faults:
             lens = self._camera.intrinsics
             self._last = wall_ns, np.full((lens.height, lens.width), np.nan, np.float32)
