@@ -3,7 +3,15 @@
 import numpy as np
 
 from uav_planner.core.config import Geofence, load_config
-from uav_planner.core.messages import FilterStatus, Limit, Task, TaskStatus, Trajectory, VehicleState
+from uav_planner.core.messages import (
+    FilterStatus,
+    Limit,
+    Readiness,
+    Task,
+    TaskStatus,
+    Trajectory,
+    VehicleState,
+)
 from uav_planner.runtime.wiring import STAGES
 from uav_planner.sim import world_shapes
 from uav_planner.sim.flight import fly
@@ -28,6 +36,11 @@ def blind_scenario(*centres_m, config=TINY_CAMERA, goals_m=((3.0, 0.0, 1.5),), *
 class Idle:
     def step(self, now_ns, inputs):
         return []
+
+
+class AlwaysReady:
+    def step(self, now_ns, inputs):
+        return [Readiness(now_ns, "")]
 
 
 class BeeLine:
@@ -58,7 +71,7 @@ class BeeLine:
 
 def blind_stages():
     idle = dict.fromkeys(STAGES.keys() - {"mission", "px4_bridge"}, Idle())
-    return {**idle, "safety_filter": BeeLine()}
+    return {**idle, "preflight": AlwaysReady(), "safety_filter": BeeLine()}
 
 
 def fly_blind(scenario, stages=None, **options):

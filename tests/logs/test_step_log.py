@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from flight_rig import START_M, BeeLine, Idle, blind_scenario, fly_blind, poles
+from flight_rig import AlwaysReady, START_M, BeeLine, Idle, blind_scenario, fly_blind, poles
 from rosbags.highlevel import AnyReader
 
 from uav_planner.core.config import load_config
@@ -23,6 +23,7 @@ from uav_planner.sim.scenario import build_scenario
 FORMAT_1 = Path(__file__).parent / "format_1"
 BLIND = {
     **dict.fromkeys(["depth_ingest", "cloud_buffer", "planner", "selector"], lambda config: Idle()),
+    "preflight": lambda config: AlwaysReady(),
     "safety_filter": lambda config: BeeLine(),
 }
 

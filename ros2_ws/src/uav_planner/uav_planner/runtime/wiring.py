@@ -121,6 +121,16 @@ STAGES = {
             compute_s=0.002,
         ),
         StageSpec(
+            name="preflight",
+            factory="uav_planner.mission.preflight:Preflight",
+            trigger=None,
+            period_s=0.2,
+            latest=(DepthStatus, Cloud, Task, Candidates, Plan, FilterStatus, VehicleState),
+            queued=(DepthFrame, Heartbeat),
+            outputs=(Readiness,),
+            compute_s=0.002,
+        ),
+        StageSpec(
             name="px4_bridge",
             factory="uav_planner.px4.bridge:Px4Bridge",
             trigger=None,
