@@ -14,6 +14,7 @@ uint8 LIMIT_UNSEEN_SPACE=8
 uint8 LIMIT_GEOFENCE=9
 uint8 LIMIT_TOO_STEEP=10
 uint8 LIMIT_NO_SOLUTION=11
+uint8 LIMIT_LATE_MAP=12
 uint8 limit
 string reason
 float64[] blocked_at_m

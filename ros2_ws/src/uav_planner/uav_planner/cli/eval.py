@@ -39,6 +39,11 @@ SUITES = {
     "sketch-hard": Suite(50, "table:rooms_row", ("suite",)),
     "sketch-samples": Suite(40, "sketch_samples:samples_row"),  # Worlds.
     "sketch-ablations": Suite(3000, "ablations:ablations_row", ("work_dir",)),  # Training steps.
+    "faults": Suite(1000, "faults:faults_row"),
+    "hostile": Suite(200, "hostile:hostile_row"),
+    "slow-stages": Suite(30, "slow_stages:slow_stages_row"),
+    "open-field": Suite(60, "open_field:open_field_row"),
+    "endurance": Suite(60, "endurance:endurance_row"),  # Minutes.
 }
 DEFAULT_SUITES = ("forest", "network", "subpaths", "selector", "speed")
 RESULTS_FILE = "results.json"
@@ -57,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--flights",
         type=between(int, 1, 100_000),
         metavar="N",
-        help="in each suite, in place of its own number; for sketch-ablations, the training steps",
+        help="in each suite, in place of its own number; training steps for sketch-ablations, minutes for endurance",
     )
     add(
         "--pairs",

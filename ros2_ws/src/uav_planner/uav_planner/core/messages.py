@@ -242,6 +242,15 @@ class Candidates:
 
 
 @dataclass(frozen=True, eq=False)
+class LandingSpot:
+    """With the battery at its reserve: a point at the vehicle's height over a column seen to be free."""
+
+    stamp_ns: int
+    epoch: int
+    position_m: Floats1
+
+
+@dataclass(frozen=True, eq=False)
 class Plan:
     """The chosen path, with the speed and heading wanted at each point."""
 
@@ -285,6 +294,7 @@ class Limit(IntEnum):
     GEOFENCE = 9
     TOO_STEEP = 10
     NO_SOLUTION = 11
+    LATE_MAP = 12
 
 
 @dataclass(frozen=True, eq=False)

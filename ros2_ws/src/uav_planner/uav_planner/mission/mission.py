@@ -8,9 +8,19 @@ import numpy as np
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
-from uav_planner.core.messages import Action, Phase, Request, Sketch, Task, TaskStatus, VehicleState
+from uav_planner.core.messages import (
+    Action,
+    LandingSpot,
+    Phase,
+    Request,
+    Sketch,
+    Task,
+    TaskStatus,
+    VehicleState,
+)
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns
+from uav_planner.mission.forced_landing import LOW_BATTERY, ForcedLanding
 from uav_planner.mission.sketch_watch import SketchWatch
 from uav_planner.mission.watch import GoalWatch
 
@@ -37,20 +47,36 @@ class Mission:
         self._sketches: deque[Sketch] = deque(maxlen=KEPT_SKETCHES)
         self._awaited: Request | None = None  # A FLY_SKETCH whose sketch has yet to arrive.
         self._awaited_until_ns = 0
+        self._landing = ForcedLanding(config)
         self._end_is_news = False
         self._news: list[Task] = []
 
-    def step(self, now_ns: int, inputs: Inputs) -> list[Task]:
-        """The present task, after the end of any that a newer one has replaced."""
+    def step(self, now_ns: int, inputs: Inputs) -> list[Task | Request]:
+        """The present task comes last, after the end of any that a newer one has replaced."""
         state = inputs.latest(VehicleState)
         self._end_is_news, self._news = self._watch is not None, []
         if state:
             self._follow(now_ns, state, inputs)
         self._sketches += inputs.queued(Sketch)
         for request in inputs.queued(Request):
+            if request.action is not Action.CANCEL:
+                self._landing.overrule()
             self._obey(now_ns, request, state)
         self._begin_awaited(now_ns, state)
-        return [*self._news, self._report(now_ns, state)]
+        for_bridge = self._mind_battery(now_ns, state, inputs.latest(LandingSpot)) if state else []
+        return [*for_bridge, *self._news, self._report(now_ns, state)]
+
+    def _mind_battery(self, now_ns: int, state: VehicleState, spot: LandingSpot | None) -> list[Request]:
+        request = self._landing.request(now_ns, state, spot, self._task)
+        if request is None:
+            return []
+        if request.action is Action.GO_TO:
+            self._begin_goal(now_ns, request, state)
+            self._task = replace(self._task, reason=self._task.reason or f"{LOW_BATTERY}: going to land")
+        else:
+            self._drop_awaited(now_ns, LOW_BATTERY)
+            self._end(TaskStatus.CANCELLED, LOW_BATTERY)
+        return [request] if request.action is Action.LAND else []
 
     def _obey(self, now_ns: int, request: Request, state: VehicleState | None) -> None:
         if request.action in (Action.GO_TO, Action.GO_TO_LEVEL):

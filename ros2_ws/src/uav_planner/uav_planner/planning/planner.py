@@ -11,7 +11,9 @@ from uav_planner.core.messages import (
     Candidates,
     FilterStatus,
     Heartbeat,
+    LandingSpot,
     LocalMap,
+    Phase,
     Plan,
     Task,
     TaskStatus,
@@ -23,6 +25,7 @@ from uav_planner.core.units import to_ns
 from uav_planner.planning.approach import MOVING_M_S
 from uav_planner.planning.field import clearances_m
 from uav_planner.planning.generators import Generator, build_generator
+from uav_planner.planning.landing import landing_spot
 from uav_planner.planning.navigator import Navigator, Situation
 from uav_planner.planning.repair import direction_at, first_affected, window_around
 from uav_planner.planning.rounds import Job, RoundMaker, awaits_selector, no_round
@@ -60,7 +63,15 @@ class Planner:
         if now_ns - self._heartbeat_ns < HEARTBEAT_PERIOD_NS:
             return ()
         self._heartbeat_ns = now_ns
-        return [Heartbeat(now_ns, "planner")]
+        return [Heartbeat(now_ns, "planner"), *self._landing_spots(now_ns, inputs)]
+
+    def _landing_spots(self, now_ns: int, inputs: Inputs) -> Sequence[LandingSpot]:
+        grid, state = inputs.latest(LocalMap), inputs.latest(VehicleState)
+        if not (grid and state and grid.epoch == state.epoch and state.phase is Phase.FLYING):
+            return ()
+        is_low = state.battery_remaining <= self._config.px4.battery_reserve
+        spot_m = landing_spot(grid, self._config, state) if is_low and state.pose_valid else None
+        return () if spot_m is None else [LandingSpot(now_ns, grid.epoch, spot_m)]
 
     def _rounds(self, now_ns: int, inputs: Inputs) -> Sequence[Candidates]:
         grid, state, task = inputs.latest(LocalMap), inputs.latest(VehicleState), inputs.latest(Task)

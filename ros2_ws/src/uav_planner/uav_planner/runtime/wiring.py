@@ -14,6 +14,7 @@ from uav_planner.core.messages import (
     FilterStatus,
     Heartbeat,
     Intrinsics,
+    LandingSpot,
     LinkStatus,
     LocalMap,
     Plan,
@@ -85,9 +86,9 @@ STAGES = {
             factory="uav_planner.mission.mission:Mission",
             trigger=Request,
             period_s=0.1,
-            latest=(VehicleState, FilterStatus, Candidates, Plan, DepthStatus),
+            latest=(VehicleState, FilterStatus, Candidates, Plan, DepthStatus, LandingSpot),
             queued=(Request, Sketch),
-            outputs=(Task,),
+            outputs=(Task, Request),
             compute_s=0.001,
         ),
         StageSpec(
@@ -97,7 +98,7 @@ STAGES = {
             period_s=0.06,
             latest=(LocalMap, Task, VehicleState, Plan, FilterStatus),
             queued=(),
-            outputs=(Candidates, Heartbeat),
+            outputs=(Candidates, Heartbeat, LandingSpot),
             compute_s=0.015,
         ),
         StageSpec(

@@ -25,6 +25,7 @@ from uav_planner.core.messages import (
 )
 from uav_planner.core.polyline import arc_lengths, project
 from uav_planner.core.stage import Inputs
+from uav_planner.core.start import start_cylinder
 from uav_planner.core.trajectory import Reference, sample
 from uav_planner.core.units import to_ns, to_s
 from uav_planner.core.voxels import OCCUPIED
@@ -37,11 +38,13 @@ TASK_TIMEOUT_NS = to_ns(0.6)
 MAX_PLAN_POINTS = 1024
 ANCHOR_TOLERANCE_M = 0.05
 EXPECTED_ERROR_M = 0.07  # Tracking error plus pose noise that the margin already covers.
-ERROR_SMOOTHING = 0.25  # A tick.
+ERROR_SMOOTHING, AGE_SMOOTHING = 0.25, 0.1  # A tick.
 MAX_ACCELERATION_STEP_M_S2 = 3.0  # Over one ramp, so 20 m/s³.
 STANDING_M_S = 0.03
 LOOK_FIRST_M_S, LOOK_FIRST_RAD = 0.1, 0.15  # From rest it sets off only once it has faced the way.
-START_SPEED_M_S, START_REACH_M = 1.0, 0.8
+START_SPEED_M_S, START_SHARE = 1.0, 0.8  # Of the start cylinder's radius.
+PROMPT_MAP_S = 0.13  # Speed falls with the age of an older map, to this share at its timeout:
+LATE_MAP_SHARE = 0.25
 
 REASONS = {
     Limit.NONE: "",
@@ -56,6 +59,7 @@ REASONS = {
     Limit.GEOFENCE: "the path leaves the geofence",
     Limit.TOO_STEEP: "the path is steeper than the camera can see",
     Limit.NO_SOLUTION: "no new stop fits in free space, so braking along the last one",
+    Limit.LATE_MAP: "depth reaches the map late, or the computer is overloaded",
 }
 
 
@@ -85,7 +89,8 @@ class SafetyFilter:
         self._fence_m = np.array([config.geofence.min_m, config.geofence.max_m])
         self._certifier, self._heading = Certifier(config), Heading(config)
         self._last: Trajectory | None = None
-        self._error_m = np.zeros(3)
+        self._error_m, self._map_age_s = np.zeros(3), 0.0
+        self._start_m = START_SHARE * start_cylinder(config).radius_m
 
     def step(self, now_ns: int, inputs: Inputs) -> Sequence[object]:
         state, grid, plan = inputs.latest(VehicleState), inputs.latest(LocalMap), inputs.latest(Plan)
@@ -94,6 +99,7 @@ class SafetyFilter:
         blocked_at_m, speed_m_s = np.full(3, np.nan), 0.0
         if limit is Limit.NONE and state and grid and plan:
             start, stray_m = self._anchor(now_ns, state), self._excess_error_m(state)
+            self._map_age_s += AGE_SMOOTHING * (to_s(now_ns - grid.stamp_ns) - self._map_age_s)
             wish = self._guide(start, state, stray_m, grid, plan, blocked_at_m)
             knots, limit = self._motion(start, wish, stray_m, grid)
             speed_m_s = wish.speed_m_s
@@ -184,10 +190,13 @@ class SafetyFilter:
             stray_m,
             blocked_at_m,
         )
+        if speed_m_s > (timely_m_s := self._timely_speed_m_s()):
+            speed_m_s, code = timely_m_s, Limit.LATE_MAP
+            blocked_at_m[:] = np.nan
         # The start is only assumed to be clear, and the camera may yet show that it is not.
         if (
             speed_m_s > START_SPEED_M_S
-            and math.dist(start.position_m, state.start_position_m) < START_REACH_M
+            and math.dist(start.position_m, state.start_position_m) < self._start_m
         ):
             speed_m_s, code = START_SPEED_M_S, Limit.UNSEEN_SPACE
             blocked_at_m[:] = np.nan
@@ -218,6 +227,12 @@ class SafetyFilter:
         if limit is Limit.UNSEEN_SPACE and _is_occupied(grid, blocked_at_m):
             limit = Limit.OBSTACLE
         return _Wish(wanted_m_s2, look_rad, speed_m_s, limit)
+
+    def _timely_speed_m_s(self) -> float:
+        """Late depth, or a slow computer, leaves less time to act on whatever comes into view."""
+        timeout_s = self._safety.depth_timeout_s
+        lateness = max(self._map_age_s - PROMPT_MAP_S, 0.0) / max(timeout_s - PROMPT_MAP_S, PROMPT_MAP_S)
+        return self._envelope.speed_m_s * (1 - (1 - LATE_MAP_SHARE) * lateness)
 
     def _motion(
         self, start: Reference, wish: _Wish, stray_m: float, grid: LocalMap

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
 from uav_planner.core.messages import Plan
 from uav_planner.core.stage import Stage
@@ -15,7 +16,7 @@ from uav_planner.core.units import to_ns
 from uav_planner.logs.outputs import REPORT_FILE, write_summary, write_trajectory
 from uav_planner.logs.report import write_report
 from uav_planner.runtime.runner import START_NS, OnMessage, Recorder, Runner, Transport
-from uav_planner.runtime.wiring import STAGES
+from uav_planner.runtime.wiring import STAGES, StageSpec
 from uav_planner.sim.faults import FaultKind
 from uav_planner.sim.scenario import Scenario
 from uav_planner.sim.simulator import SIMULATOR, FlightResult, Simulator
@@ -40,10 +41,11 @@ def fly(
     stages: Mapping[str, Stage] | None = None,
     recorder: Recorder | None = None,
     transport: Transport | None = None,
+    wiring: Mapping[str, StageSpec] = STAGES,
 ) -> FlightResult:
     """Fly to the end. `on_progress(flight_time_s, share_of_course)` is called a few times a flight second."""
     simulator = Simulator(scenario)
-    stack = [(STAGES[name], stage) for name, stage in build_stages(scenario.config, stages).items()]
+    stack = [(wiring[name], stage) for name, stage in build_stages(scenario.config, stages).items()]
     runner = Runner(
         [(SIMULATOR, simulator), *stack], transport=transport, on_message=on_message, recorder=recorder
     )
@@ -79,18 +81,24 @@ def write_outputs(result: FlightResult, scenario: Scenario, out_dir: Path) -> No
 
 
 def _aimed_at_obstacle(scenario: Scenario, simulator: Simulator, outputs: Sequence[object]) -> list[object]:
-    """Each plan, made into a line through the nearest obstacle that claims to be clear at full speed."""
+    """Each plan, made into a line through the nearest obstacle."""
     position_m = simulator.vehicle.position_m
     offset_m = scenario.world.nearest_point_m(position_m, simulator.time_s) - position_m
     end_m = position_m + offset_m * (1 + HOSTILE_OVERRUN_M / max(math.hypot(*offset_m), 1e-6))
+    speed_m_s = scenario.config.limits.speed_m_s
     return [
-        replace(
-            plan,
-            path_m=np.linspace(position_m, end_m, len(plan.path_m)),
-            clearance_m=np.full_like(plan.clearance_m, HOSTILE_OVERRUN_M),
-            speed_m_s=np.full_like(plan.speed_m_s, scenario.config.limits.speed_m_s),
-            heading_rad=np.full_like(plan.heading_rad, math.atan2(offset_m[1], offset_m[0])),
-        )
-        for plan in outputs
-        if isinstance(plan, Plan)
+        hostile_plan(each, position_m, end_m, speed_m_s) if isinstance(each, Plan) else each
+        for each in outputs
     ]
+
+
+def hostile_plan(plan: Plan, from_m: Floats, to_m: Floats, speed_m_s: float) -> Plan:
+    """The plan, made into a straight line that claims to be clear at that speed."""
+    count, (x, y, _) = len(plan.path_m), to_m - from_m
+    return replace(
+        plan,
+        path_m=np.linspace(from_m, to_m, count),
+        clearance_m=np.full(count, HOSTILE_OVERRUN_M),
+        speed_m_s=np.full(count, speed_m_s),
+        heading_rad=np.full(count, math.atan2(y, x)),
+    )

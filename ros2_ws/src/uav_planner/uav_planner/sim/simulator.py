@@ -106,7 +106,7 @@ class Simulator:
         self._start_ns: int | None = None
         self._pose_slots: dict[type, int] = {}
         self._battery_remaining = 1.0
-        self._pilot_took_over = False
+        self._pilot_took_over = self._stack_flies = False
         self._restless_s = 0.0  # When the vehicle last moved, or had something left to try.
         self._ending: tuple[Outcome, str] | None = None
         self._ended_s = 0.0
@@ -136,6 +136,7 @@ class Simulator:
 
         state, task = inputs.latest(VehicleState), inputs.latest(Task)
         stack_flies = self.vehicle.in_offboard and state is not None and state.phase is Phase.FLYING
+        self._stack_flies = stack_flies
         self._judge.observe(self.time_s, may_touch_ground=not stack_flies, windy=self._wind.strength > 0)
         self._journal.listen(self.time_s, inputs)
         outputs += self._operator.step(self.time_s, inputs)
@@ -154,6 +155,7 @@ class Simulator:
         summary = {
             "outcome": outcome.value,
             "reason": reason,
+            "stack_in_control": self._stack_flies and FaultKind.LINK_LOSS not in self.faults.active,
             **measure(track, scenario.config),
             "min_clearance_m": clearance_m if math.isfinite(clearance_m) else None,
             **self._operator.figures(track.position_m[-1]),
