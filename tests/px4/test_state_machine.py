@@ -421,7 +421,8 @@ def test_hold_is_refused_on_the_ground(blip_s):
 
 def test_a_landing_that_px4_does_not_detect_is_reported():
     rig = Rig(position_m=(0, 0, 1))
-    rig.up = altered(px4.TrajectorySetpoint, position=np.array([0.0, 0.0, -1.0]), velocity=np.zeros(3))
+    held_m, none = np.array([0.0, 0.0, -1.0]), np.zeros(3)
+    rig.up = altered(px4.TrajectorySetpoint, position=held_m, velocity=none, acceleration=none)
     rig.run(1).ask(Action.LAND)
     assert "detects no landing" in rig.run(5.5).state.reason
     assert not arm_commands(rig)

@@ -57,7 +57,20 @@ def test_a_take_off_in_wind_stays_over_its_spot():
 
 
 def test_wind():
-    assert blow(Rig(), 20).errors_m().max() < 0.12
+    assert blow(Rig(), 20).errors_m().max() < CONFIG.safety.margin_m
+
+
+def test_a_take_off_ends_at_its_height():
+    rig = Rig(airborne=False).run(0.1)
+    rig.ask(Action.TAKE_OFF)
+    assert rig.run_until(Phase.FLYING, 12).errors_m()[-1] < 0.04
+
+
+def test_the_gains_for_prompt_odometry_bear_a_delay_that_no_stamp_shows():
+    rig = Rig()
+    rig.down = thinned(1, late_by=20)
+    rig.vehicle.wind_m_s = np.array([5.0, 0.0, 0.0])
+    assert rig.run(10).forget().run(3).errors_m().max() < 0.06
 
 
 @pytest.mark.parametrize(("keep_one_in", "late_by"), [(1, 15), (10, 1), (10, 2)])

@@ -24,6 +24,7 @@ ALOFT_M = 0.1  # Clear of the pose's noise. From here the outer loop holds again
 LIFTED_SHARE = 0.4  # Of that demand. By then PX4's take-off ramp, which ignores feed-forward, is over.
 DESCENT_RAMP_S = 1.0
 DESCENT_LEASH_M = 0.1  # The reference waits this far below a vehicle that is held up.
+_NOT_UPWARD = (math.inf, math.inf, 0.0)
 
 
 class Guided(NamedTuple):
@@ -130,4 +131,6 @@ class Guidance:
         )
         # Feedback against the ground's grip would only tip the vehicle over.
         demand = self._tracker.demand(now_ns, reference, acceleration, None if stalled else pose)
+        if stalled or pose is None:  # Once it has landed, PX4 takes any upward demand for a take-off.
+            demand = demand._replace(acceleration_m_s2=np.minimum(demand.acceleration_m_s2, _NOT_UPWARD))
         return Guided(reference, demand._replace(position_m=np.array([x, y, math.nan])))

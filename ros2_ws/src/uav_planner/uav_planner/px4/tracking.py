@@ -17,7 +17,11 @@ from uav_planner.px4.alignment import Pose
 
 SETPOINT_AGE_S = 0.02  # On average, when PX4 uses it: the link, and half the time that it is held.
 FULL_GAIN_AGE_S, NO_GAIN_AGE_S = 0.1, 0.3  # Feedback fades as the pose ages, before delay can upset it.
-TRIM_TIME_S = 1.0  # Of the integral term. PX4's own would need 20 s to take up a wind behind this loop.
+PROMPT_AGE_S, SLOW_AGE_S = 0.025, 0.05  # The usual age of a pose from 50 Hz odometry, and from 10 Hz.
+AGE_AVERAGING_S = 0.5
+PROMPT_EXTRA_STIFFNESS, PROMPT_EXTRA_DAMPING = 1 / 3, 0.75
+MAX_STIFFNESS_PER_S2, MAX_DAMPING_PER_S = 10.0, 4.0  # The most that the configuration allows.
+TRIM_TIME_S = 0.8  # Of the integral term. PX4's own would need 20 s to take up a wind behind this loop.
 MAX_TRIM_SHARE = 0.5  # Of the largest correction.
 _HISTORY = 32  # Steps; more than NO_GAIN_AGE_S.
 
@@ -27,7 +31,8 @@ class Tracker:
         self._gains = config.px4.tracking
         self._drag_per_s = config.vehicle.drag_per_s
         self._history: deque[tuple[int, Reference]] = deque(maxlen=_HISTORY)
-        self._trim_m_s2 = 0j  # Horizontal, as x + iy.
+        self._trim_m_s2 = (0.0, 0.0, 0.0)
+        self._usual_age_s = SLOW_AGE_S
 
     def demand(self, now_ns: int, reference: Reference, coming_m_s2: Floats, pose: Pose | None) -> Reference:
         """`coming_m_s2` is the reference's acceleration `lead_s` from now. No pose, no feedback."""
@@ -50,22 +55,32 @@ class Tracker:
         )
 
     def _correction(self, now_ns: int, pose: Pose | None, dt_s: float) -> tuple[float, float, float]:
-        gains, trim = self._gains, self._trim_m_s2
+        limit_m_s2, trim = self._gains.max_correction_m_s2, self._trim_m_s2
         if pose is None:
-            return trim.real, trim.imag, 0.0  # The wind is still there.
+            return trim  # The wind is still there.
         age_s = to_s(now_ns - pose.stamp_ns)
-        weight = min(max((NO_GAIN_AGE_S - age_s) / (NO_GAIN_AGE_S - FULL_GAIN_AGE_S), 0.0), 1.0)
+        self._usual_age_s += (age_s - self._usual_age_s) * dt_s / AGE_AVERAGING_S
+        stiffness, damping = self._scheduled_gains(age_s)
         errors_m, errors_m_s = self._errors(pose)
 
-        trim += weight * gains.position_gain_per_s2 * dt_s / TRIM_TIME_S * complex(errors_m[0], errors_m[1])
-        trim = self._trim_m_s2 = trim * _shrink(abs(trim), MAX_TRIM_SHARE * gains.max_correction_m_s2)
+        rate = stiffness * dt_s / TRIM_TIME_S
+        x, y, z = (held + rate * error for held, error in zip(trim, errors_m, strict=True))
+        trim = self._trim_m_s2 = _bounded(x, y, z, MAX_TRIM_SHARE * limit_m_s2)
         x, y, z = (
-            weight * (gains.position_gain_per_s2 * (error + age_s * rate) + gains.velocity_gain_per_s * rate)
-            for error, rate in zip(errors_m, errors_m_s, strict=True)
+            stiffness * (error_m + age_s * error_m_s) + damping * error_m_s + held
+            for error_m, error_m_s, held in zip(errors_m, errors_m_s, trim, strict=True)
         )
-        x, y = x + trim.real, y + trim.imag
-        share = _shrink(math.hypot(x, y, z), gains.max_correction_m_s2)
-        return share * x, share * y, share * z
+        return _bounded(x, y, z, limit_m_s2)
+
+    def _scheduled_gains(self, age_s: float) -> tuple[float, float]:
+        """Delay limits the gains, so a prompt stream of poses earns more and an old pose gets less."""
+        prompt = _fade(self._usual_age_s, PROMPT_AGE_S, SLOW_AGE_S)
+        weight = _fade(age_s, FULL_GAIN_AGE_S, NO_GAIN_AGE_S)
+        stiffness, damping = self._gains.position_gain_per_s2, self._gains.velocity_gain_per_s
+        return (
+            weight * min(stiffness * (1 + prompt * PROMPT_EXTRA_STIFFNESS), MAX_STIFFNESS_PER_S2),
+            weight * min(damping * (1 + prompt * PROMPT_EXTRA_DAMPING), MAX_DAMPING_PER_S),
+        )
 
     def _errors(self, pose: Pose) -> tuple[list[float], list[float]]:
         """Against the reference as it was when the pose was measured, so that age is not taken for lag."""
@@ -85,5 +100,11 @@ class Tracker:
         return errors_m, errors_m_s
 
 
-def _shrink(size: float, limit: float) -> float:
-    return limit / size if size > limit else 1.0
+def _fade(value: float, full: float, none: float) -> float:
+    return min(max((none - value) / (none - full), 0.0), 1.0)
+
+
+def _bounded(x: float, y: float, z: float, limit: float) -> tuple[float, float, float]:
+    size = math.hypot(x, y, z)
+    share = limit / size if size > limit else 1.0
+    return share * x, share * y, share * z
