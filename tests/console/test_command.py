@@ -34,8 +34,9 @@ def test_it_prints_its_address_flies_the_default_world_and_ends_on_ctrl_c():
 
 def test_the_benchmark_times_each_stroke():
     done = subprocess.run([*COMMAND, "--benchmark=2"], capture_output=True, check=True)
-    figures = json.loads(done.stdout)["pen_up_to_preview"]
-    assert figures["strokes"] == 2 and 0 < figures["p50_ms"] <= figures["max_ms"]
+    figures = json.loads(done.stdout)
+    assert figures["strokes"] == figures["with_a_path"] == 2
+    assert 0 < figures["pen_up_to_preview"]["p50_ms"] < figures["pen_up_to_3d"]["p50_ms"]
 
 
 @pytest.mark.parametrize(

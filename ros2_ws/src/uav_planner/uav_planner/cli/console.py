@@ -103,4 +103,4 @@ def _benchmark(simulation: Simulation, console: Console, strokes: int) -> None:
     with ThreadPoolExecutor(1) as pool:
         figures = pool.submit(time_previews, console.access.link, strokes)
         simulation.run(console.hear, until=figures.done)
-    print(json.dumps({"pen_up_to_preview": figures.result()}))
+    print(json.dumps(figures.result()))

@@ -5,13 +5,16 @@ from playwright.sync_api import expect
 
 from uav_planner.console.browser import chromium, draw
 
+MEASURES = ("pen_up_to_preview", "pen_up_to_3d")  # Over the image, with Fly enabled; then in the 3D view.
 TABLET = (1180, 820)
 WARM_UP_STROKES = 1
 PATIENCE_MS = 30_000
 LOOKING_MS = 300  # Between strokes, with the live image showing.
 
+_DURATIONS = "(name) => performance.getEntriesByName(name).map((entry) => entry.duration)"
 
-def time_previews(url: str, strokes: int) -> dict[str, float]:
+
+def time_previews(url: str, strokes: int) -> dict[str, object]:
     """Every stroke is timed, whether it is answered with a path or with a reason."""
     rng, share, paths = np.random.default_rng(0), np.linspace(0, 1, 20), 0
     with chromium() as browser:
@@ -28,12 +31,10 @@ def time_previews(url: str, strokes: int) -> dict[str, float]:
             )
             paths += number >= WARM_UP_STROKES and page.locator("#confirm").is_enabled()
             page.click("#discard")
-        times_ms = page.evaluate("performance.getEntriesByName('preview').map((entry) => entry.duration)")
-    times_ms = times_ms[WARM_UP_STROKES:]
-    return {
-        "p50_ms": round(float(np.median(times_ms)), 1),
-        "p95_ms": round(float(np.percentile(times_ms, 95)), 1),
-        "max_ms": round(max(times_ms), 1),
-        "strokes": len(times_ms),
-        "with_a_path": paths,
-    }
+        figures = {name: _figures(page.evaluate(_DURATIONS, name)[WARM_UP_STROKES:]) for name in MEASURES}
+    return {**figures, "strokes": strokes, "with_a_path": paths}
+
+
+def _figures(times_ms: list[float]) -> dict[str, float]:
+    p50_ms, p95_ms, max_ms = np.percentile(times_ms, [50, 95, 100]).round(1).tolist()
+    return {"p50_ms": p50_ms, "p95_ms": p95_ms, "max_ms": max_ms}

@@ -15,6 +15,7 @@ export class Flying {
     this.app = app;
     this.drawing = null; // While the pen is down: the frozen frame, and the stroke so far.
     this.strokes = 0;
+    this.isImageFirst = false;
   }
 
   begin() {
@@ -61,17 +62,20 @@ export class Flying {
     this.app.setOffer(goalOffer([x, y, z + riseM], fromM, epoch, this.app.settings.fence_m));
   }
 
-  hearSketch(sketch) {
+  /** The image is painted a frame before the 3D view, which is slow without a GPU. The benchmark reads both times. */
+  async hearSketch(sketch) {
     const awaited = this.app.offer;
     if (awaited?.number !== sketch.number) return;
     this.app.setOffer(sketchOffer(awaited, sketch));
-    // A task queued from an animation frame runs once that frame is painted. The benchmark reads these.
-    requestAnimationFrame(() =>
-      setTimeout(() => {
-        performance.measure("preview", { start: awaited.liftedMs });
-        document.body.dataset.previews = sketch.number;
-      }),
-    );
+    this.isImageFirst = true;
+    await painted();
+    performance.measure("pen_up_to_preview", { start: awaited.liftedMs });
+    this.isImageFirst = false;
+    this.app.render();
+    this.app.sceneView.hurry();
+    await painted();
+    performance.measure("pen_up_to_3d", { start: awaited.liftedMs });
+    document.body.dataset.previews = sketch.number;
   }
 
   headline() {
@@ -111,7 +115,8 @@ export class Flying {
     const { live, offer, status, settings } = this.app;
     const pose = (this.pose = steadied(this.pose, status.vehicle?.pose));
     // A hovering vehicle's map can wait while the preview is on its way.
-    view.isPaused = !!(this.drawing || offer?.lapseText) && status.task?.status !== "active";
+    view.isPaused =
+      this.isImageFirst || (!!(this.drawing || offer?.lapseText) && status.task?.status !== "active");
     const floorM = settings.fence_m[0][2];
     if (pose) view.follow(pose);
     view.set("ground", settings.fence_m, shapes.fence);
@@ -157,3 +162,6 @@ function steadied(shown, pose) {
     Math.abs(pose.yaw_rad - shown.yaw_rad) < JITTER_RAD;
   return isSame ? shown : pose;
 }
+
+/** A task that is queued from an animation frame runs once that frame is painted. */
+const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
