@@ -31,7 +31,7 @@ from uav_planner.sim.parallel import run_all
 from uav_planner.sim.world import World
 
 HELD_OUT, GENERATED = "held out", "generated"
-TRIALS = {"subpath": 16, "non-segmented": 16, "q": 24, "diffpath": 12}  # Flights, or worlds, in each place.
+TRIALS = {"subpath": 16, "non-segmented": 16, "q": 24, "diffpath": 32}  # Flights, or worlds, in each place.
 MIN_TRIALS = 5  # For a verdict. Fewer can agree by chance, and then their interval has no width.
 
 # Whether more is better.
