@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from uav_planner.core.config import load_config
-from uav_planner.core.messages import Phase, Request, Trajectory
+from uav_planner.core.messages import Phase, Readiness, Request, Trajectory
 from uav_planner.core.px4_messages import VehicleOdometry
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns, to_s
 from uav_planner.px4.bridge import Px4Bridge
 from uav_planner.sim.vehicle import SimulatedVehicle
 
-CONFIG = load_config()
+CONFIG = load_config().overlaid({"px4": {"origin": "px4"}})
 START_NS, STEP_NS = to_ns(1000.0), to_ns(0.01)
 WALL_OFFSET_NS = to_ns(1.8e9)
 
@@ -28,7 +28,8 @@ class Rig:
         self.bridge = Px4Bridge(config)
         self.now_ns, self.wall_offset_ns = START_NS, WALL_OFFSET_NS
         self.down = self.up = lambda message: message
-        self.source = self.trajectory = self.state = None
+        self.source = self.trajectory = self.state = self.link = None
+        self.unreadiness, self.frozen = "", False
         self.inbox, self.sent, self.states, self.truth_m = [], [], [], []
         self._uplink = []
 
@@ -55,9 +56,10 @@ class Rig:
         return [message for message in self.sent if isinstance(message, kind)]
 
     def errors_m(self):
-        """How far the true vehicle was from the reference, at each step."""
+        """How far the true vehicle was from the reference, at each step in the stack's control."""
         references = np.array([state.reference_position_m for state in self.states])
-        return np.linalg.norm(np.array(self.truth_m) - references, axis=1)
+        controlled = [state.phase >= Phase.TAKING_OFF for state in self.states]
+        return np.linalg.norm(np.array(self.truth_m) - references, axis=1)[controlled]
 
     @property
     def speed_m_s(self):
@@ -71,8 +73,10 @@ class Rig:
         self.now_ns += STEP_NS
 
     def _step_bridge(self):
-        offers = [self.trajectory] if self.trajectory else []
-        self.state, *sent = self.bridge.step(self.now_ns, Inputs.of(*self.inbox, *offers))
+        if self.frozen:
+            return
+        latest = filter(None, [self.trajectory, self.link, Readiness(self.now_ns, self.unreadiness)])
+        self.state, *sent = self.bridge.step(self.now_ns, Inputs.of(*self.inbox, *latest))
         self.inbox = []
         self.sent += sent
         self._uplink = list(filter(None, map(self.up, sent)))

@@ -142,7 +142,7 @@ def test_a_reset_while_turning_at_speed_leaves_less_error_than_one_sample_has(gy
     rig.run(4).vehicle.reset_estimator(SHIFT_M, TURN_RAD)
     world_m = rig.vehicle.position_m
     rig.run(2)
-    alignment = rig.bridge._odometry.alignment
+    alignment = rig.bridge._senses.odometry.alignment
     odom_m = yaw_matrix(alignment.turn_rad) @ (yaw_matrix(TURN_RAD) @ world_m + SHIFT_M) + alignment.shift_m
     assert math.dist(odom_m, world_m) < 0.02
     assert abs(math.degrees(wrap_angle(alignment.turn_rad + TURN_RAD))) < worst_deg

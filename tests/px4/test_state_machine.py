@@ -307,13 +307,14 @@ def test_when_it_cannot_hold_the_vehicle_the_heartbeat_stops_and_px4_lands(link)
     assert rig.vehicle.on_ground and not rig.vehicle.armed
 
 
-@pytest.mark.parametrize("gap_s", [1.1, 1.4, 2.5])
+@pytest.mark.parametrize("gap_s", [0.7, 1.1, 1.4, 2.5])
 def test_a_link_that_returns_does_not_undo_px4s_failsafe(gap_s):
     rig = Rig(position_m=(0, 0, 3.5)).run(1)
     rig.down = rig.up = lambda _: None
-    rig.run(gap_s)
+    rig.run(gap_s).forget()
     rig.down = rig.up = lambda message: message
     assert not any(rig.run(0.02).vehicle.in_offboard for _ in range(100))
+    assert len(rig.sent_of(px4.TrajectorySetpoint)) <= 1  # Before anything is heard.
     assert rig.state.phase == Phase.PILOT
     assert "failsafe" in rig.state.reason
 
@@ -321,7 +322,7 @@ def test_a_link_that_returns_does_not_undo_px4s_failsafe(gap_s):
 def test_a_short_break_in_the_link_changes_nothing():
     rig = Rig().run(1).forget()
     rig.down = rig.up = lambda _: None
-    rig.run(0.6)
+    rig.run(0.4)
     rig.down = rig.up = lambda message: message
     assert phases(rig.run(2)) == [Phase.FLYING]
 
@@ -391,11 +392,10 @@ def test_a_status_that_returns_in_offboard_is_no_switch():
     assert not rig.run(2).sent and not rig.vehicle.in_offboard
 
 
-def test_px4_ending_its_own_failsafe_marks_no_start():
+def test_px4_ending_its_own_failsafe_gives_nothing_back():
     rig = Rig().run(1)
-    disturb(rig, altered(px4.VehicleStatus, nav_state=NavState.LAND, failsafe=True), 0.5)
-    state = rig.run_until(Phase.FLYING, 0.6).state
-    assert state.start_ns == 0 and "ENGAGE again" in state.reason
+    disturb(rig, altered(px4.VehicleStatus, nav_state=NavState.LAND, failsafe=True), 0.5).forget().run(2)
+    assert phases(rig) == [Phase.PILOT] and not rig.sent and not rig.vehicle.in_offboard
 
 
 @pytest.mark.parametrize(("missing", "stall_s"), [(OPTIONAL_TOPICS, 0.04), (OPTIONAL_TOPICS, 0.4), ((), 2.5)])

@@ -52,7 +52,7 @@ class Bench:
 
 
 def test_topics_come_at_px4s_rates_on_the_wall_clock():
-    bench = Bench()
+    bench = Bench(airborne=False)
     bench.run(10, HEARTBEAT)
     assert Counter(type(message).__name__ for message in bench.heard) == {
         "VehicleOdometry": 1000,
@@ -152,7 +152,9 @@ def test_arming_rules_and_acks():
 
 def test_offboard_loss_lands_and_disarms():
     bench = Bench()
-    assert bench.run(0.98).in_offboard
+    assert not bench.run(1).in_offboard
+    assert bench.run(0.1, HEARTBEAT).in_offboard
+    assert bench.run(0.48).in_offboard and not bench.run(0.14).in_offboard
     assert bench.run(4).velocity_m_s == pytest.approx([0, 0, -0.7], abs=0.06)
     status = bench.heard_of(px4.VehicleStatus)[-1]
     assert (status.nav_state, status.failsafe) == (NavState.LAND, True)
@@ -191,9 +193,47 @@ def test_a_reset_moves_the_estimate_and_the_held_setpoint_but_not_a_streamed_one
 
 def test_the_battery_drains_at_the_power_of_a_hover():
     bench = Bench()
-    bench.vehicle.set_battery(0.16)
+    bench.vehicle.set_battery(0.13)
     bench.run(30.01, HEARTBEAT)
     hover_w = motion_power_w(CONFIG.energy, CONFIG.sim.mass_kg, np.zeros(3), np.zeros(3))
     battery = bench.heard_of(px4.BatteryStatus)[-1]
-    assert 0.16 - battery.remaining == pytest.approx(hover_w * 30 / 3600 / CONFIG.energy.battery_wh, rel=0.03)
+    assert 0.13 - battery.remaining == pytest.approx(hover_w * 30 / 3600 / CONFIG.energy.battery_wh, rel=0.03)
     assert battery.warning == 1
+
+
+def with_parameters(tmp_path, gps=True, **values):
+    path = tmp_path / "mine.params"
+    path.write_text("".join(f"1\t1\t{name}\t{value}\t6\n" for name, value in values.items()))
+    return Bench(gps=gps, px4_parameters=str(path))
+
+
+@pytest.mark.parametrize(
+    ("action", "gps", "mode", "climb_m_s"),
+    [
+        (0, False, NavState.POSITION, 0.0),
+        (5, True, NavState.HOLD, 0.0),
+        (3, True, NavState.RETURN, 3.0),
+        (5, False, NavState.LAND, -0.7),
+        (3, False, NavState.LAND, -0.7),
+    ],
+)
+def test_the_offboard_loss_action_is_the_files_and_needs_gps_to_hold(tmp_path, action, gps, mode, climb_m_s):
+    bench = with_parameters(tmp_path, gps, COM_OBL_RC_ACT=action, COM_OF_LOSS_T=2)
+    bench.run(0.1, HEARTBEAT)
+    assert bench.run(1.9).in_offboard
+    assert bench.run(6).velocity_m_s[2] == pytest.approx(climb_m_s, abs=0.1)
+    assert bench.heard_of(px4.VehicleStatus)[-1].nav_state == mode
+    assert bench.vehicle.pilot_selects(NavState.HOLD) == gps
+
+
+@pytest.mark.parametrize(
+    ("parameters", "mode"), [("ours", NavState.LAND), ("px4-defaults", NavState.OFFBOARD)]
+)
+def test_a_critical_battery_lands_only_with_our_parameters(parameters, mode):
+    bench = Bench(px4_parameters=parameters)
+    bench.run(0.1, HEARTBEAT).set_battery(0.06)
+    bench.run(1, HEARTBEAT)
+    assert bench.heard_of(px4.VehicleStatus)[-1].nav_state == mode
+    bench.vehicle.pilot_selects(NavState.POSITION)
+    bench.run(1)
+    assert not bench.heard_of(px4.VehicleStatus)[-1].failsafe

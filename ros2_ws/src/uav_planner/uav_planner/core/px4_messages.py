@@ -39,6 +39,7 @@ class VehicleStatus:
     failsafe: bool
     system_id: int
     pre_flight_checks_pass: bool
+    nav_state_timestamp: int = 0  # When the mode last changed, on PX4's own clock.
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,55 +6,58 @@ from uav_planner.core.frames import yaw_of
 from uav_planner.core.messages import Phase, Request, Trajectory, VehicleState
 from uav_planner.core.stage import Inputs
 from uav_planner.core.trajectory import Reference
-from uav_planner.px4.odometry import Odometry
 from uav_planner.px4.protocol import STAMP_ON_ARRIVAL
+from uav_planner.px4.senses import Senses
 from uav_planner.px4.state_machine import StateMachine
-from uav_planner.px4.telemetry import Telemetry
 
 _HEARTBEAT = px4.OffboardControlMode(STAMP_ON_ARRIVAL, position=True, velocity=True, acceleration=True)
 
 
 class Px4Bridge:
     def __init__(self, config: Config) -> None:
-        self._telemetry = Telemetry(config.px4.battery_reserve)
-        self._odometry = Odometry(config.safety.pose_timeout_s)
-        self._machine = StateMachine(config, self._telemetry, self._odometry)
+        self._senses = Senses(config)
+        self._machine = StateMachine(config, self._senses)
 
     def step(self, now_ns: int, inputs: Inputs) -> list[object]:
-        machine = self._machine
-        self._telemetry.update(now_ns, inputs)
-        self._odometry.update(now_ns, inputs.queued(px4.VehicleOdometry), inputs.queued(px4.VehicleStatus))
+        machine, telemetry, odometry = self._machine, self._senses.telemetry, self._senses.odometry
+        self._senses.update(now_ns, inputs, idle=machine.idle)
         machine.update(now_ns)
         for request in inputs.queued(Request):
             machine.request(request)
 
         outputs: list[object] = [_HEARTBEAT] if machine.heartbeat else []
-        if machine.order and (status := self._telemetry.status):
+        if machine.order and (status := telemetry.status):
             command = machine.order.pursue(now_ns, inputs.queued(px4.VehicleCommandAck), status.system_id)
             outputs += [command] if command else []
 
-        pose = self._odometry.pose
+        pose = odometry.pose
         if machine.guidance:
-            sighted = not machine.pose_problem
-            offer = inputs.latest(Trajectory) if sighted and machine.phase == Phase.FLYING else None
-            reference, demand = machine.guidance.step(now_ns, pose if sighted else None, offer)
-            outputs.append(self._odometry.alignment.setpoint(demand))
+            offer = (
+                inputs.latest(Trajectory) if machine.phase == Phase.FLYING and not machine.holdup() else None
+            )
+            reference, demand = machine.guidance.step(
+                now_ns, None if self._senses.pose.problem else pose, offer
+            )
+            # A link that has just come back may lead into a failsafe. Only the next status can tell.
+            if telemetry.in_touch or telemetry.silent:
+                outputs.append(odometry.alignment.setpoint(demand))
         else:
             reference = Reference.at_rest(pose.position_m, yaw_of(pose.orientation_wxyz))
         return [self._state(now_ns, reference), *outputs]
 
     def _state(self, now_ns: int, reference: Reference) -> VehicleState:
-        machine, pose = self._machine, self._odometry.pose
+        machine, senses = self._machine, self._senses
+        pose = senses.odometry.pose
         return VehicleState(
             stamp_ns=pose.stamp_ns,
-            epoch=self._odometry.epoch,
-            pose_valid=not machine.pose_problem,
+            epoch=senses.odometry.epoch,
+            pose_valid=not senses.pose.problem,
             position_m=pose.position_m,
             velocity_m_s=pose.velocity_m_s,
             orientation_wxyz=pose.orientation_wxyz,
             phase=machine.phase,
             reason=self._reason(),
-            battery_remaining=self._telemetry.battery_remaining,
+            battery_remaining=senses.telemetry.battery_remaining,
             reference_ns=now_ns,
             reference_position_m=reference.position_m,
             reference_velocity_m_s=reference.velocity_m_s,
@@ -69,8 +72,8 @@ class Px4Bridge:
         """What holds a flight back just now comes before the last event."""
         machine = self._machine
         if machine.guidance and machine.phase == Phase.FLYING:
-            if machine.pose_problem:
-                return f"holding: {machine.pose_problem}"
+            if holdup := machine.holdup():
+                return f"holding: {holdup}"
             if machine.guidance.follower.refusal:
                 return f"trajectory refused: {machine.guidance.follower.refusal}"
-        return machine.reason or machine.hindrance() or machine.advice()
+        return machine.reason or self._senses.checks.to_hold() or machine.advice()

@@ -20,10 +20,10 @@ def stop(now_ns: int, epoch: int, start: Reference, braking_m_s2: float) -> Traj
     speed_m_s = math.hypot(*start.velocity_m_s)
     none = np.zeros(3)
     if speed_m_s < AT_REST_M_S:
-        return _integrate(now_ns, epoch, start._replace(velocity_m_s=none), [], [none])
+        return integrate(now_ns, epoch, start._replace(velocity_m_s=none), [], [none])
     held_s = max(speed_m_s / braking_m_s2 - BRAKE_RAMP_S, _SHORTEST_SPAN_S)
     peak = -start.velocity_m_s / (held_s + BRAKE_RAMP_S)
-    return _integrate(now_ns, epoch, start, [BRAKE_RAMP_S, held_s, BRAKE_RAMP_S], [none, peak, peak, none])
+    return integrate(now_ns, epoch, start, [BRAKE_RAMP_S, held_s, BRAKE_RAMP_S], [none, peak, peak, none])
 
 
 def climb(now_ns: int, epoch: int, start: Reference, height_m: float, speed_m_s: float) -> Trajectory:
@@ -35,10 +35,10 @@ def climb(now_ns: int, epoch: int, start: Reference, height_m: float, speed_m_s:
     half_s = CLIMB_RAMP_S / 2
     vertical = [0.0, (cruise_m_s - rising_m_s) / half_s, 0.0, 0.0, -cruise_m_s / half_s, 0.0]
     accelerations = [np.array([0.0, 0.0, value]) for value in vertical]
-    return _integrate(now_ns, epoch, start, [half_s, half_s, cruise_s, half_s, half_s], accelerations)
+    return integrate(now_ns, epoch, start, [half_s, half_s, cruise_s, half_s, half_s], accelerations)
 
 
-def _integrate(
+def integrate(
     now_ns: int, epoch: int, start: Reference, spans_s: Sequence[float], accelerations: Sequence[Floats]
 ) -> Trajectory:
     positions, velocities = [start.position_m], [start.velocity_m_s]

@@ -22,6 +22,7 @@ class Odometry:
         self.epoch = 0  # Until the first step.
         self.alignment = Alignment()
         self.pose = Pose(0, np.zeros(3), np.zeros(3), np.array([1.0, 0.0, 0.0, 0.0]))
+        self.pose_count = 0
         self.usable = True  # Whether the newest message held an estimate.
         self._timeout_ns = to_ns(timeout_s)
         self._clock = Px4Clock()
@@ -44,7 +45,7 @@ class Odometry:
     ) -> None:
         self._clock.witness(now_ns, statuses)
         self.epoch = self.epoch or _epoch_at(now_ns)
-        recent, changed = self._recent, False
+        recent, count_before = self._recent, self.pose_count
         for stamp_ns, message in self._clock.stamp(now_ns, messages):
             self.usable = _is_usable(message)
             if not self.usable or (recent and stamp_ns <= recent[-1][0]):
@@ -52,8 +53,8 @@ class Odometry:
             if recent and message.reset_counter != recent[-1][1].reset_counter:
                 self._begin_frame(now_ns, stamp_ns)
             recent.append((stamp_ns, message))
-            changed = True
-        if not changed:
+            self.pose_count += 1
+        if self.pose_count == count_before:
             return
         if self.pose.stamp_ns and now_ns - self.pose.stamp_ns > self._timeout_ns:
             # One burst is no recovery: the stream has to outlast another timeout.
@@ -71,6 +72,12 @@ class Odometry:
         self._seam, self.alignment, self.epoch = None, Alignment(), _epoch_at(now_ns)
         if self._recent:
             self.pose = self.alignment.pose(*self._recent[-1])
+
+    def centre_on_vehicle(self, now_ns: int) -> None:
+        """Begin an epoch with PX4's axes, and its origin at the newest pose."""
+        self.begin_epoch(now_ns)
+        self.alignment = Alignment(shift_m=-self.pose.position_m)
+        self.pose = self.pose._replace(position_m=np.zeros(3))
 
     def _begin_frame(self, now_ns: int, stamp_ns: int) -> None:
         if self._seam:

@@ -15,16 +15,19 @@ from uav_planner.sim.autopilot_control import (
     SET_YAW,
     SETPOINT_SIZE,
 )
+from uav_planner.sim.autopilot_parameters import Parameters
 from uav_planner.sim.dynamics import ATTITUDE, POSITION, RATES
 
-MPC_ACC_HOR, MPC_LAND_SPEED = 3.0, 0.7
+MPC_Z_V_AUTO_UP = 3.0
+SETTLING_PER_S = 10.0  # Of the last of a change in velocity.
 UNUSABLE_TIMEOUT_S = 0.2
 
 
 class Guidance:
-    """Every mode but Offboard and Land brakes and hovers, as Position does with the sticks centred."""
+    """Outside Offboard it brakes. Then Land descends, Return climbs, and any other mode hovers."""
 
-    def __init__(self) -> None:
+    def __init__(self, parameters: Parameters) -> None:
+        self._parameters = parameters
         self.setpoint = _stand_still()
         self.setpoint_s = -math.inf
         self._own = _stand_still()
@@ -44,9 +47,10 @@ class Guidance:
         if nav_state != self._nav_state or not armed:
             self._nav_state, self.setpoint = nav_state, _stand_still()
             self._own[SET_POSITION:SET_ACCELERATION] = estimate[POSITION:ATTITUDE]
+            self._own[SET_ACCELERATION:SET_YAW] = 0.0
             self._own[SET_YAW] = yaw_of(estimate[ATTITUDE:RATES])
         if nav_state != NavState.OFFBOARD:
-            self._brake(nav_state == NavState.LAND, dt_s)
+            self._brake(nav_state, dt_s)
             self.setpoint = self._own
         elif self._unusable and time_s - self.setpoint_s > UNUSABLE_TIMEOUT_S:
             self.setpoint = _stand_still()
@@ -61,15 +65,26 @@ class Guidance:
             setpoint[SET_VELOCITY:SET_ACCELERATION] += velocity_jump_m_s
             setpoint[SET_YAW] += turn_rad
 
-    def _brake(self, landing: bool, dt_s: float) -> None:
-        velocity = self._own[SET_VELOCITY:SET_ACCELERATION]
-        surplus = velocity - [0.0, 0.0, MPC_LAND_SPEED if landing else 0.0]
-        acceleration = -surplus * min(MPC_ACC_HOR / max(math.hypot(*surplus), 1e-9), 1 / dt_s)
+    def _brake(self, nav_state: int, dt_s: float) -> None:
+        """Within the mode's limits of acceleration and jerk, starting from no acceleration."""
+        parameters = self._parameters
+        velocity, acceleration = self._own[SET_VELOCITY:SET_ACCELERATION], self._own[SET_ACCELERATION:SET_YAW]
+        jerk_m_s3 = parameters.MPC_JERK_MAX if nav_state == NavState.POSITION else parameters.MPC_JERK_AUTO
+        surplus = velocity - [0.0, 0.0, self._sink_rate_m_s(nav_state)]
+        size_m_s = max(math.hypot(*surplus), 1e-9)
+        fading_m_s2 = min(math.sqrt(2 * jerk_m_s3 * size_m_s), SETTLING_PER_S * size_m_s)
+        change = -surplus * min(parameters.MPC_ACC_HOR, fading_m_s2) / size_m_s - acceleration
+        acceleration += change * min(jerk_m_s3 * dt_s / max(math.hypot(*change), 1e-9), 1.0)
         velocity += dt_s * acceleration
         self._own[SET_POSITION:SET_VELOCITY] += dt_s * velocity
-        self._own[SET_ACCELERATION:SET_YAW] = acceleration
-        if landing:
+        if nav_state == NavState.LAND:
             self._own[SET_POSITION + 2] = math.nan
+
+    def _sink_rate_m_s(self, nav_state: int) -> float:
+        if nav_state == NavState.RETURN:
+            left_m = self._parameters.RTL_RETURN_ALT + float(self._own[SET_POSITION + 2])
+            return -min(max(left_m / 2, 0.0), MPC_Z_V_AUTO_UP)
+        return self._parameters.MPC_LAND_SPEED if nav_state == NavState.LAND else 0.0
 
 
 def _stand_still() -> Floats:

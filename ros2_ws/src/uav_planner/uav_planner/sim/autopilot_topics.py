@@ -29,6 +29,7 @@ class Topics:
     def __init__(self, commander: Commander, battery: Battery) -> None:
         self._commander, self._battery = commander, battery
         self._status, self._control_mode, self._land_detected = _Pace(2, 5), _Pace(2, 50), _Pace(1, 5)
+        self._nav_state, self._nav_state_us = commander.nav_state, 0
 
     def due(
         self, tick: int, stamp_us: int, estimate: Floats, reset_counter: int, landed: bool
@@ -50,13 +51,21 @@ class Topics:
             messages.append(px4.VehicleLocalPosition(stamp_us, True, True, True, True))
         commander = self._commander
         armed, nav_state = commander.armed, commander.nav_state
+        if nav_state != self._nav_state:
+            self._nav_state, self._nav_state_us = nav_state, tick * 1_000_000 // TICK_HZ
         if self._control_mode.due(tick, (armed, nav_state)):
             messages.append(px4.VehicleControlMode(stamp_us, armed, nav_state == NavState.OFFBOARD))
-        if self._status.due(tick, (armed, nav_state, commander.failsafe)):
+        if self._status.due(tick, (armed, nav_state, commander.failsafe, self._nav_state_us)):
             arming_state, ready = ARMED if armed else DISARMED, commander.can_arm(tick / TICK_HZ)
             messages.append(
                 px4.VehicleStatus(
-                    stamp_us, arming_state, int(nav_state), commander.failsafe, MAV_SYS_ID, ready
+                    stamp_us,
+                    arming_state,
+                    int(nav_state),
+                    commander.failsafe,
+                    MAV_SYS_ID,
+                    ready,
+                    self._nav_state_us,
                 )
             )
         if self._land_detected.due(tick, landed):

@@ -11,6 +11,7 @@ from uav_planner.core.config import Config, Geofence
 from uav_planner.core.errors import InputError
 from uav_planner.core.frames import wrap_angle
 from uav_planner.core.strokes import check_stroke
+from uav_planner.sim.autopilot_parameters import load_parameters
 from uav_planner.sim.faults import Fault, parse_fault
 from uav_planner.sim.strokes import StrokeScript
 from uav_planner.sim.world import World
@@ -26,7 +27,7 @@ Point = Sequence[float] | Floats
 @dataclass(frozen=True, eq=False)
 class Scenario:
     world: World
-    config: Config  # Its geofence is the flight's bounds.
+    config: Config  # Its geofence is the flight's bounds, and its odom is the world's frame.
     start_m: Floats  # The first hover point, with or without a take-off.
     yaw_rad: float
     goals_m: tuple[Floats, ...]
@@ -57,6 +58,7 @@ def build_scenario(
     if yaw_deg is not None and not math.isfinite(yaw_deg):
         raise InputError(f"--yaw: should be a finite number, found {yaw_deg}")
     parsed_faults = tuple(parse_fault(fault) if isinstance(fault, str) else fault for fault in faults)
+    load_parameters(config.sim)
     world = load_world(world) if isinstance(world, str) else world
 
     start = _point("--start", world.start_m if start_m is None else start_m, world)
@@ -77,10 +79,11 @@ def build_scenario(
             )
     _check_start(world, start, config.sim.radius_m, takeoff)
 
+    px4 = config.px4.model_copy(update={"origin": "px4"})
     default_yaw_rad = world.start_yaw_rad if start_m is None else 0.0
     return Scenario(
         world=world,
-        config=config.model_copy(update={"geofence": fence}),
+        config=config.model_copy(update={"geofence": fence, "px4": px4}),
         start_m=start,
         yaw_rad=default_yaw_rad if yaw_deg is None else wrap_angle(math.radians(yaw_deg)),
         goals_m=goals,

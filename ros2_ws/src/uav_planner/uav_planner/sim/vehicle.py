@@ -21,6 +21,7 @@ from uav_planner.sim.autopilot_commander import Commander
 from uav_planner.sim.autopilot_control import aim, control_attitude
 from uav_planner.sim.autopilot_estimator import ESTIMATE_SIZE, Estimator, observe
 from uav_planner.sim.autopilot_guidance import Guidance
+from uav_planner.sim.autopilot_parameters import load_parameters
 from uav_planner.sim.autopilot_takeoff import GroundLogic
 from uav_planner.sim.autopilot_topics import TICK_HZ, Topics
 from uav_planner.sim.battery import Battery
@@ -63,8 +64,8 @@ def _fly_through_tick(
 class SimulatedVehicle:
     """Its properties and hooks are the truth, in the world's ENU. PX4's frame starts equal to the world.
 
-    With `airborne` it starts hovering in Offboard, as if the pilot had just switched. Otherwise it stands
-    disarmed on the ground below `position_m`, with its centre one radius up.
+    With `airborne` it hovers in Position mode, and its pilot switches to Offboard at the first heartbeat.
+    Otherwise it stands disarmed on the ground below `position_m`, with its centre one radius up.
     """
 
     def __init__(self, config: Config, position_m: Floats, yaw_rad: float, *, airborne: bool) -> None:
@@ -83,10 +84,11 @@ class SimulatedVehicle:
         self._estimate = self._body[:ESTIMATE_SIZE].copy()
 
         self._estimator = Estimator(config)
-        self._commander = Commander(airborne)
-        self._guidance = Guidance()
+        parameters = load_parameters(sim)
+        self._commander = Commander(parameters, gps=sim.gps, airborne=airborne)
+        self._guidance = Guidance(parameters)
         self._ground = GroundLogic(airborne)
-        self._battery = Battery(config)
+        self._battery = Battery(config, parameters)
         self._topics = Topics(self._commander, self._battery)
 
         self._latency_ns = to_ns(sim.link_latency_s)
@@ -177,7 +179,7 @@ class SimulatedVehicle:
         commander, guidance, ground = self._commander, self._guidance, self._ground
         time_s = self._tick * TICK_S
         acks = self._listen(tick_ns, time_s, stamp_us)
-        commander.update(ground.landed, time_s)
+        commander.update(ground.landed, self._battery.warning, time_s)
         guidance.update(commander.nav_state, commander.armed, self._estimate, time_s, TICK_S)
         age_s = time_s - guidance.setpoint_s
         ramp = ground.update(commander.armed, guidance.setpoint, age_s, self._estimate, self._memory, TICK_S)
