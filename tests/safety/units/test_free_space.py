@@ -21,7 +21,7 @@ def speckled(rng, share):
 
 
 def centres(cells):
-    return np.argwhere(cells < FREE) + 0.5
+    return np.ascontiguousarray(np.argwhere(cells < FREE) + 0.5)
 
 
 def to_cubes(point, cube_centres):
