@@ -11,7 +11,7 @@ from uav_planner.core.config import Config
 from uav_planner.core.polyline import resample
 from uav_planner.core.spline import spline_basis
 from uav_planner.core.viewpoint import Viewpoint
-from uav_planner.evaluate.flights import FIRST_SUITE_SEED
+from uav_planner.evaluate.flights import suite_seeds
 from uav_planner.evaluate.table import Row
 from uav_planner.learn.sketch_examples import Label, sights
 from uav_planner.learn.sketch_worlds import sketch_world, true_field
@@ -21,7 +21,7 @@ from uav_planner.planning.sketch.gesture import WAYPOINTS, Gesture, read_gesture
 from uav_planner.planning.sketch.manoeuvres import NOMINAL_LENGTH_M
 from uav_planner.planning.sketch.scene import Scene, scene_of
 from uav_planner.sim.parallel import run_all
-from uav_planner.sim.stroke_styles import HELD_OUT_STYLE, draw_stroke
+from uav_planner.sim.stroke_styles import HELD_OUT_STYLE, HELD_OUT_STYLES, draw_stroke
 from uav_planner.sim.world import World
 
 VIEWS_PER_WORLD = 25
@@ -92,10 +92,18 @@ def score_samples(
 
 
 def samples_row(config: Config, worlds: int, jobs: int) -> Row:
-    found = score_samples(config, sketch_world, range(FIRST_SUITE_SEED, FIRST_SUITE_SEED + worlds), jobs)
+    found = {
+        style: score_samples(config, sketch_world, suite_seeds(worlds), jobs, style)
+        for style in HELD_OUT_STYLES
+    }
+    results = [
+        f"{style}: {scores['collision_share']:.1%} collide, path distance {scores['path_distance_m2']:.2f} m²"
+        for style, scores in found.items()
+    ]
+    paths = found[HELD_OUT_STYLE]["paths"]
     return Row(
-        f"One unrefined DiffPath sample for each of {found['paths']} strokes in a held-out synthetic style",
-        f"{found['collision_share']:.1%} collide; path distance {found['path_distance_m2']:.2f} m²",
+        f"One unrefined DiffPath sample for each of {paths} paths, in held-out styles",
+        "; ".join(results),
         found,
     )
 

@@ -10,7 +10,8 @@ from uav_planner.core.arrays import Floats
 from uav_planner.core.viewpoint import Viewpoint
 
 TRAINING_STYLES = {"convention": 0.5, "lowered": 0.18, "flick": 0.1, "shaky": 0.22}  # With their shares.
-HELD_OUT_STYLE = "segments"
+HELD_OUT_STYLE = "segments"  # Flown suites draw in this.
+HELD_OUT_STYLES = (HELD_OUT_STYLE, "swoop")
 
 _TURNED_BACK_SHARE = 0.5  # A path that ends this far short of its furthest point has turned back.
 
@@ -84,6 +85,24 @@ def _segments(path_m: Floats, view: Viewpoint, rng: Generator) -> Floats:
     return np.vstack([[0.5 + rng.normal(0, 0.04), 1.0], corners_uv])
 
 
+def _swoop(path_m: Floats, view: Viewpoint, rng: Generator) -> Floats:
+    """One parabola from the bottom edge, by the path's widest point, to about its end. The wrist leans.
+
+    No model is trained on it.
+    """
+    chord_m = np.linspace(path_m[0], path_m[-1], len(path_m))
+    widest = np.linalg.norm(path_m - chord_m, axis=1)[len(path_m) // 3 : 2 * len(path_m) // 3].argmax()
+    middle_uv, end_uv = view.image_of(path_m[[len(path_m) // 3 + widest, -1]]).clip(0, 1)
+    start_uv = np.array([0.5 + rng.normal(0, 0.03), 1.0])
+    if _turns_back(path_m):
+        end_uv[1] = 1.0
+    middle_uv[1] += rng.uniform(0.3, 0.5) * (1 - middle_uv[1])
+    share = np.linspace(0, rng.uniform(0.96, 1.04), 40)
+    stroke_uv = np.vander(share, 3) @ np.polyfit([0, 0.5, 1], [start_uv, middle_uv, end_uv], 2)
+    stroke_uv[:, 0] += rng.normal(0, 0.03) * (1 - stroke_uv[:, 1])
+    return stroke_uv
+
+
 def _turns_back(path_m: Floats) -> bool:
     return bool(path_m[-1, 0] < _TURNED_BACK_SHARE * path_m[:, 0].max())
 
@@ -102,5 +121,6 @@ _STYLES: dict[str, Callable[[Floats, Viewpoint, Generator], Floats]] = {
     "lowered": _lowered,
     "flick": _flick,
     "shaky": _shaky,
-    HELD_OUT_STYLE: _segments,
+    "segments": _segments,
+    "swoop": _swoop,
 }
