@@ -73,7 +73,7 @@ def test_px4_fields_are_copied_by_name_and_nan_survives():
     assert np.isnan([*wire.velocity, *wire.jerk, wire.yawspeed]).all()
 
     wire = px4_msgs.msg.VehicleOdometry(timestamp_sample=7, q=[0.0, 1.0, 0.0, 0.0], reset_counter=255)
-    odometry = px4_edge.from_ros(px4.VehicleOdometry, over_the_wire(wire))
+    odometry = topic_for(px4.VehicleOdometry, CONFIG).from_ros(serialize_message(wire))
     assert (odometry.timestamp_sample, odometry.reset_counter) == (7, 255)
     np.testing.assert_array_equal(odometry.q, np.array([0.0, 1, 0, 0]), strict=True)
 
@@ -93,7 +93,9 @@ def test_px4_topic_names(kind, namespace, name):
 
 
 def test_the_suffix_follows_the_installed_px4_msgs(monkeypatch):
-    monkeypatch.setattr(px4_msgs.msg, "VehicleStatus", type("VehicleStatus", (), {"MESSAGE_VERSION": 4}))
+    fields = px4_msgs.msg.VehicleStatus.get_fields_and_field_types
+    newer = type("VehicleStatus", (), {"MESSAGE_VERSION": 4, "get_fields_and_field_types": fields})
+    monkeypatch.setattr(px4_msgs.msg, "VehicleStatus", newer)
     assert topic_for(px4.VehicleStatus, CONFIG).name == "/fmu/out/vehicle_status_v4"
 
 

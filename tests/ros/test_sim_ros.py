@@ -8,19 +8,23 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from rosbags.highlevel import AnyReader
 
 from uav_planner.nodes.graph import NODE_NAMES
 
 MARK = "UAV_PLANNER_TEST_RUN"
+# A quarter of the pixels at half the rate, so that a slow computer keeps up.
+LIGHT = "sim: {camera: {width: 320, height: 180, rate_hz: 15}}"
 
 
 @pytest.fixture
 def start(course, tmp_path):
     """Starts sim-ros as a shell would, in a process group of its own, with a mark that its nodes inherit."""
     started = []
+    (tmp_path / "light.yaml").write_text(LIGHT)
 
-    def start(*options):
-        command = ["uav-planner", "sim-ros", *course, "--goal=8,0,1.5", f"--out={tmp_path}", *options]
+    def start(*options, goal=("--goal=8,0,1.5",)):
+        command = ["uav-planner", "sim-ros", *course, *goal, f"--out={tmp_path}", *options]
         environment = {**os.environ, MARK: str(tmp_path), "TMPDIR": str(tmp_path)}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         started.append(subprocess.Popen(command, env=environment, start_new_session=True, text=True, **pipes))
@@ -50,8 +54,8 @@ def wait_for_line(process, text):
     pytest.fail(f"sim-ros ended before it said {text!r}:\n{said}{process.stdout.read()}")
 
 
-def test_it_arrives_with_setpoints_at_50_hz(start, tmp_path):
-    process = start("--takeoff", "--timeout=90")
+def test_it_arrives_with_setpoints_at_50_hz_and_is_recorded(start, tmp_path):
+    process = start("--takeoff", "--record", "--timeout=90")
     output, errors = process.communicate(timeout=400)
     assert process.returncode == 0, output + errors
 
@@ -64,19 +68,41 @@ def test_it_arrives_with_setpoints_at_50_hz(start, tmp_path):
     assert str(tmp_path / "report.html") in output
     assert not marked_processes(tmp_path)
 
+    with AnyReader(list((tmp_path / "recordings").iterdir())) as bag:
+        counts = {each.topic.removeprefix("/uav_planner/"): each.msgcount for each in bag.connections}
+    assert {"log/recording", "request", "plan", "trajectory", "link_status", "log/vehicle_status"} <= set(
+        counts
+    )
+    assert not {"local_map", "depth_image"} & set(counts)
+    assert min(counts["depth_frame"], counts["log/trajectory_setpoint"]) > 10 * summary["flight_time_s"]
+
 
 def test_a_killed_planner_ends_in_a_hover(start, tmp_path):
-    process = start("--fault=planner-crash@2", "--timeout=60")
-    wait_for_line(process, "task: failed")
-    running = marked_processes(tmp_path)
-    assert [name for name in NODE_NAMES if not any(f" node {name} " in line for line in running)] == [
-        "planner"
-    ]
-
-    assert process.wait(60) == 1
+    process = start("--fault=planner-crash@2", "--timeout=60", f"--config={tmp_path}/light.yaml")
+    output, errors = process.communicate(timeout=400)
+    assert process.returncode == 1, output + errors
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["outcome"] == "stopped"
-    assert "plan" in summary["reason"]
+    assert (summary["outcome"], summary["nodes_that_died"]) == ("stopped", []), errors
+    assert summary["reason"].startswith("no usable plan"), errors
+
+
+def test_the_vehicle_stops_for_every_killed_or_frozen_node_and_stays_when_it_returns(start, tmp_path):
+    others = "+".join(name for name in (*NODE_NAMES, "recorder") if name != "px4_bridge")
+    cases = {
+        "freeze:sketcher+preflight+operator+views+recorder": "flies on",
+        "freeze:depth_ingest+cloud_buffer+planner+selector+safety_filter+mission": "brakes to a hover",
+        f"kill:{others}": "brakes to a hover",
+        "freeze:px4_bridge": "PX4's failsafe",
+        "kill:px4_bridge": "PX4's failsafe",
+    }
+    avenue = [f"--world={Path(__file__).with_name('avenue.yaml')}", "--goal=60,0,1.5"]
+    process = start(f"--config={tmp_path}/light.yaml", "--record", "--drill", *cases, goal=avenue)
+    output, errors = process.communicate(timeout=600)
+    assert process.returncode == 0, output + errors
+    findings = json.loads((tmp_path / "summary.json").read_text())["drill"]
+    assert {finding["case"]: finding["response"] for finding in findings} == cases
+    assert all(each["speed_m_s"] > 1.6 and each["moved_m"] < 0.3 and each["flew_again"] for each in findings)
+    assert not marked_processes(tmp_path)
 
 
 def test_ctrl_c_leaves_no_process_behind(start, tmp_path):
@@ -104,7 +130,7 @@ def test_the_nodes_die_with_their_parent(start, tmp_path):
     ("option", "named"),
     [
         ("--fault=clock-jump@3", "clock-jump"),
-        ("--fault=planner-hostile@3", "planner-hostile"),
+        ("--fault=kill:recorder@3", "--record"),
         ("--goal=50,0,1", "outside the geofence"),
         ("--models=/no/such/models", "/no/such/models"),
     ],

@@ -12,13 +12,17 @@ from uav_planner.core.config import Config
 from uav_planner.logs.outputs import prepare_out_dir
 from uav_planner.nodes import graph
 
+_RECORD_HELP = "record the run as a new rosbag2 in this folder"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     names = parser.add_subparsers(dest="name", metavar="NAME", required=True)
-    for name in (*graph.NODE_NAMES, *graph.OPTIONAL_NODES):
+    for name in (*graph.NODE_NAMES, *graph.OPTIONAL_NODES, graph.RECORDER):
         node = names.add_parser(name, help=f"the {name} node")
         add_settings(node)
         node.set_defaults(run_name=_run_node)
+        if name == graph.RECORDER:
+            node.add_argument("--record", type=Path, required=True, metavar="DIR", help=_RECORD_HELP)
 
     simulator = names.add_parser("simulator", help="PX4 and the camera, simulated; takes sim's options")
     sim.add_arguments(simulator)
@@ -39,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             prepare.add_argument(
                 f"--{name}", action="append_const", const=name, dest="optional", help=f"add the {name} node"
             )
+        prepare.add_argument("--record", type=Path, metavar="DIR", help=_RECORD_HELP)
         prepare.add_argument("--console-host", metavar="ADDRESS", help="in place of console.host")
         prepare.add_argument("--console-port", type=int, metavar="N", help="in place of console.port")
         prepare.set_defaults(optional=[])
@@ -50,10 +55,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _run_node(args: argparse.Namespace) -> int:
+    os.nice(graph.niceness(args.name))  # Before the imports, and the threads that they start.
+
     from uav_planner.nodes.run_node import run_node
 
     os.environ.update(graph.flight_environment())
-    run_node(args.name, config_from(args))
+    run_node(args.name, config_from(args), *([args.record] if args.name == graph.RECORDER else []))
     return 0
 
 
@@ -84,7 +91,7 @@ def _prepare_sim(args: argparse.Namespace) -> int:
     commands = _prepare_graph(scenario.config, args)
     if not scenario.piloted:
         prepare_out_dir(args.out)
-    ours = tuple(f"--{name}" for name in ("into", *graph.OPTIONAL_NODES))
+    ours = tuple(f"--{name}" for name in ("into", "record", *graph.OPTIONAL_NODES))
     options = [option for option in sys.argv[3:] if not option.startswith(ours)]
     options.append(f"--config={args.into / graph.CONFIG_FILE}")
     commands["simulator"] = graph.node_command("simulator", *options)
@@ -95,9 +102,10 @@ def _prepare_graph(config: Config, args: argparse.Namespace) -> dict[str, list[s
     for name, value in (("host", args.console_host), ("port", args.console_port)):
         if value is not None:
             config = config.overlaid({"console": {name: value}}, f"--console-{name}")
-    return graph.prepare_graph(config, args.into, args.optional)
+    return graph.prepare_graph(config, args.into, args.optional, args.record)
 
 
 def _print_graph(config: Config, commands: dict[str, list[str]], environment: dict[str, str]) -> int:
-    print(json.dumps({"commands": commands, "environment": environment, "odom_frame": config.ros.odom_frame}))
+    settings = {"odom_frame": config.ros.odom_frame, "restart_delay_s": graph.restart_delay_s(config)}
+    print(json.dumps({"commands": commands, "environment": environment, **settings}))
     return 0

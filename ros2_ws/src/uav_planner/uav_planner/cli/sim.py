@@ -26,7 +26,11 @@ if TYPE_CHECKING:
     from uav_planner.sim.simulator import FlightResult
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(
+    parser: argparse.ArgumentParser,
+    fault_type: Callable[[str], object] = parse_fault,
+    fault_names: str = FAULT_NAMES,
+) -> None:
     add = parser.add_argument
     add(
         "--world",
@@ -56,11 +60,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--fault",
-        type=parse_fault,
+        type=fault_type,
         action="append",
         default=[],
         metavar="NAME@S[:DURATION]",
-        help=f"from S seconds on; repeatable. NAME is one of {FAULT_NAMES}",
+        help=f"from S seconds on; repeatable. NAME is one of {fault_names}",
     )
     add("--timeout", type=float, default=600.0, metavar="S", help="the longest flight (default 600)")
     add_settings(parser)

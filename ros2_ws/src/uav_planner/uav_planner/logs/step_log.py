@@ -2,29 +2,26 @@
 
 The first record is the header. After that, each step's outputs come first and then its line, which names
 the messages that it read and wrote by their sequence numbers: their places on their topics, from 1.
-Header and lines are JSON in a std_msgs/String. No two records share a time, so their order is certain.
+Header and lines are JSON in a std_msgs/String.
 
 Messages are decoded by the definitions stored in the bag, so a log of an earlier format opens whole: fields
 and settings that have been added since take their defaults.
 """
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from rosbags.highlevel import AnyReader, AnyReaderError
-from rosbags.interfaces import Connection
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, ReaderError, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.rosbag2 import ReaderError
 from rosbags.typesys.store import Typestore
 
 from uav_planner.core.config import Config, load_config
 from uav_planner.core.errors import InputError
 from uav_planner.core.stage import Inputs
+from uav_planner.logs.bag import BagWriter, decode_json
 from uav_planner.runtime import codec
 from uav_planner.runtime.mailbox import QUEUE_LIMIT, Step
 from uav_planner.runtime.wiring import STAGES
@@ -34,9 +31,6 @@ HEADER_TOPIC = "/uav_planner/log/header"
 STEP_TOPIC = "/uav_planner/log/step"
 IN_TRANSIT_LIMIT = 16  # How many messages of one topic may have been sent and not yet delivered.
 
-_TEXT = "std_msgs/msg/String"
-_TEXT_STORE = get_typestore(Stores.EMPTY)
-_TEXT_STORE.register(get_types_from_msg("string data", _TEXT))
 _KINDS = (*codec.STACK_KINDS, *codec.PX4_KINDS)
 _KIND_BY_NAME = {kind.__name__: kind for kind in _KINDS}
 _KIND_BY_TOPIC = {codec.topic_name(kind): kind for kind in _KINDS}
@@ -49,33 +43,29 @@ class StepLogWriter:
     def __init__(self, path: Path, config: Config) -> None:
         self._path = path
         self._config = config
-        self._connections: dict[type, Connection] = {}
         self._sequences: Counter[type] = Counter()
-        self._last_ns = 0
+        self._has_header = False
 
     def __enter__(self) -> "StepLogWriter":
         _remove_log(self._path)
-        self._bag = Writer(self._path, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._bag.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        self._bag.open()
-        self._header = self._bag.add_connection(HEADER_TOPIC, _TEXT, typestore=_TEXT_STORE)
-        self._steps = self._bag.add_connection(STEP_TOPIC, _TEXT, typestore=_TEXT_STORE)
+        self._bag = BagWriter(self._path)
         return self
 
     def __exit__(self, *_: object) -> None:
         self._bag.close()  # After an error too: that is when a log is wanted most.
 
     def record_step(self, step: Step, outputs: Sequence[object]) -> None:
-        if not self._last_ns:
+        if not self._has_header:
+            self._has_header = True
             header = {"format_version": FORMAT_VERSION, "config": self._config.model_dump(mode="json")}
-            self._write(self._header, step.now_ns, _encode_json(header))
+            self._bag.write_json(HEADER_TOPIC, step.now_ns, header)
         line = {
             "stage": step.stage,
             "now_ns": step.now_ns,
             "read": {kind.__name__: numbers for kind, numbers in step.sequences.items()},
             "wrote": [self._write_message(step.now_ns, message) for message in outputs],
         }
-        self._write(self._steps, step.now_ns, _encode_json(line))
+        self._bag.write_json(STEP_TOPIC, step.now_ns, line)
 
     def record_injected(self, now_ns: int, messages: Sequence[object]) -> None:
         for message in messages:
@@ -83,17 +73,9 @@ class StepLogWriter:
 
     def _write_message(self, now_ns: int, message: object) -> tuple[str, int]:
         kind = type(message)
-        if kind not in self._connections:
-            self._connections[kind] = self._bag.add_connection(
-                codec.topic_name(kind), codec.type_name(kind), typestore=codec.TYPESTORE
-            )
-        self._write(self._connections[kind], now_ns, codec.encode(message))
+        self._bag.write_message(now_ns, message)
         self._sequences[kind] += 1
         return kind.__name__, self._sequences[kind]
-
-    def _write(self, connection: Connection, now_ns: int, data: bytes) -> None:
-        self._last_ns = max(now_ns, self._last_ns + 1)
-        self._bag.write(connection, self._last_ns, data)
 
 
 @dataclass(frozen=True)
@@ -113,7 +95,7 @@ def read_step_log(path: Path) -> Iterator[tuple[Config, Iterator[LoggedStep]]]:
             topic, data = next(records, ("", b""))
             if topic != HEADER_TOPIC:
                 raise InputError(f"{path}: not a step log: it does not begin with {HEADER_TOPIC}")
-            header = _decode_json(data)
+            header = decode_json(data)
             if (found := header["format_version"]) not in range(1, FORMAT_VERSION + 1):
                 raise InputError(
                     f"{path}: format_version: this release reads 1 to {FORMAT_VERSION}, found {found}"
@@ -141,7 +123,7 @@ def _steps(path: Path, records: Iterator[tuple[str, bytes]], definitions: Typest
             recent[kind][sequences[kind]] = codec.decode(kind, data, definitions)
             window = IN_TRANSIT_LIMIT + (2 * QUEUE_LIMIT if kind in _QUEUED else 0)
             recent[kind].pop(sequences[kind] - window, None)
-        elif topic == STEP_TOPIC and (line := _decode_json(data))["stage"] in STAGES:
+        elif topic == STEP_TOPIC and (line := decode_json(data))["stage"] in STAGES:
             stage = line["stage"]
             wanted = {_KIND_BY_NAME[name]: numbers for name, numbers in line["read"].items()}
             read = {(kind, n): find(stage, kind, n) for kind, numbers in wanted.items() for n in numbers}
@@ -161,13 +143,3 @@ def _remove_log(path: Path) -> None:
     for file in ours:
         file.unlink(missing_ok=True)
     path.rmdir()
-
-
-def _encode_json(value: object) -> bytes:
-    text = _TEXT_STORE.types[_TEXT](json.dumps(value, separators=(",", ":")))
-    return bytes(_TEXT_STORE.serialize_cdr(text, _TEXT))
-
-
-def _decode_json(data: bytes) -> Any:
-    text: Any = _TEXT_STORE.deserialize_cdr(data, _TEXT)
-    return json.loads(text.data)

@@ -19,11 +19,18 @@ OTHER_NODES = {
     "views": "uav_planner.nodes.views_node:ViewsNode",
     "console": "uav_planner.nodes.console_node:ConsoleNode",
     "overlay": "uav_planner.nodes.overlay_node:OverlayNode",
+    "recorder": "uav_planner.nodes.recorder_node:RecorderNode",
 }
 OPTIONAL_NODES = ("console", "overlay")
-NODE_NAMES = tuple(name for name in (*STAGES, *OTHER_NODES) if name not in OPTIONAL_NODES)
+BRIDGE, RECORDER = "px4_bridge", "recorder"
+NODE_NAMES = tuple(name for name in (*STAGES, *OTHER_NODES) if name not in (*OPTIONAL_NODES, RECORDER))
 CONFIG_FILE = "config.yaml"
 SIM_DOMAIN_ID = 77  # PX4 and ROS default to 0.
+
+# Raising a priority takes privileges, so the rest give way to those that stop the vehicle.
+_URGENT = (BRIDGE, "safety_filter", "mission", "operator")
+_ONLOOKERS = ("views", "overlay", RECORDER)
+_RESTART_MARGIN_S = 1.0
 
 _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
@@ -38,8 +45,22 @@ def require_ros() -> None:
             )
 
 
-def prepare_graph(config: Config, folder: Path, optional: Iterable[str] = ()) -> dict[str, list[str]]:
+def niceness(name: str) -> int:
+    return 0 if name in _URGENT else 10 if name in _ONLOOKERS else 3
+
+
+def restart_delay_s(config: Config) -> float:
+    """Long enough for the mission to have dropped its task, so that a node's return moves nothing."""
+    safety = config.safety
+    noticed_s = max(safety.pose_timeout_s, safety.depth_timeout_s, safety.plan_timeout_s)
+    return noticed_s + config.mission.sensor_gap_s + _RESTART_MARGIN_S
+
+
+def prepare_graph(
+    config: Config, folder: Path, optional: Iterable[str] = (), record_dir: Path | None = None
+) -> dict[str, list[str]]:
     """Check that every stage can start, save `config` for all to read, and give each node's command."""
+    from uav_planner.logs.recording import prepare_folder
     from uav_planner.nodes.topics import check_topic_names
 
     check_topic_names(config)
@@ -47,7 +68,11 @@ def prepare_graph(config: Config, folder: Path, optional: Iterable[str] = ()) ->
         spec.build(config)  # Refuses a bad model, and compiles each kernel once rather than in every node.
     config_file = folder / CONFIG_FILE
     config_file.write_text(yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False))
-    return {name: node_command(name, "--config", str(config_file)) for name in (*NODE_NAMES, *optional)}
+    commands = {name: node_command(name, "--config", str(config_file)) for name in (*NODE_NAMES, *optional)}
+    if record_dir:
+        prepare_folder(record_dir := record_dir.expanduser().absolute())
+        commands[RECORDER] = node_command(RECORDER, "--config", str(config_file), f"--record={record_dir}")
+    return commands
 
 
 def node_command(name: str, *options: str) -> list[str]:

@@ -5,11 +5,19 @@ import json
 import shutil
 import subprocess
 import tempfile
+import time
 from collections.abc import Mapping
 from typing import Any
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction, Shutdown
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    LogInfo,
+    OpaqueFunction,
+    Shutdown,
+    TimerAction,
+)
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -24,6 +32,7 @@ _COMMON_OPTIONS = {
     "max_speed": "the speed limit, m/s",
     "console_host": "the address that the console listens on; any but loopback needs its token",
     "console_port": "the console's port",
+    "record": "a folder in which to record the run, as a new rosbag2",
 }
 _OPTIONAL_NODES = {
     "console": "serve the operator's web page: true or false",
@@ -31,6 +40,8 @@ _OPTIONAL_NODES = {
 }
 _REPEATABLE = ("config", "goal", "sketch", "fault")
 _SWITCHES = ("takeoff", *_OPTIONAL_NODES)
+_FINAL_STATUSES = (0, 2)  # A node that was asked to end, and one that has refused its settings.
+_LONGEST_DELAY_S = 60.0
 
 
 def describe_graph(mode: str, options: Mapping[str, tuple[str, str]]) -> LaunchDescription:
@@ -64,16 +75,7 @@ def _start(context: Any, mode: str, names: list[str]) -> list[Any]:
     graph = json.loads(prepared.stdout.splitlines()[-1])
 
     # A node that dies takes no other with it: the filter and the bridge must stay to stop the vehicle.
-    actions = [
-        ExecuteProcess(
-            name=name,
-            cmd=command,
-            additional_env=graph["environment"],
-            output="screen",
-            on_exit=[Shutdown(reason="the simulation ended")] if name == "simulator" else None,
-        )
-        for name, command in graph["commands"].items()
-    ]
+    actions = [_process(name, graph) for name in graph["commands"]]
     if with_rviz:
         layout = ["-d", str(CONFIG_DIR / "uav_planner.rviz"), "-f", graph["odom_frame"]]
         rviz = Node(
@@ -81,6 +83,28 @@ def _start(context: Any, mode: str, names: list[str]) -> list[Any]:
         )
         actions.insert(0, rviz)  # First, so that nothing has started if it is not installed.
     return actions
+
+
+def _process(name: str, graph: dict[str, Any], waited_s: float = 0.0) -> Any:
+    """A node, started again if it dies. The wait doubles while it keeps dying young."""
+    due_s = time.monotonic() + waited_s
+
+    def on_exit(event: Any, context: Any) -> list[Any]:
+        if name == "simulator":
+            return [Shutdown(reason="the simulation ended")]
+        if context.is_shutdown or event.returncode in _FINAL_STATUSES:
+            return []
+        died_young = time.monotonic() - due_s < _LONGEST_DELAY_S
+        wait_s = max(graph["restart_delay_s"], min(2 * waited_s, _LONGEST_DELAY_S) if died_young else 0.0)
+        return [
+            LogInfo(msg=f"Starting {name} again in {wait_s:.1f} s."),
+            TimerAction(period=wait_s, actions=[_process(name, graph, wait_s)]),
+        ]
+
+    command, environment = graph["commands"][name], graph["environment"]
+    return ExecuteProcess(
+        name=name, cmd=command, additional_env=environment, output="screen", on_exit=on_exit
+    )
 
 
 def _options(context: Any, names: list[str]) -> list[str]:

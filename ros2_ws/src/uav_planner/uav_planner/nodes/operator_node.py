@@ -15,6 +15,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 from uav_planner_msgs.action import FlySketch, GoTo
 
+from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
 from uav_planner.core.errors import InputError
 from uav_planner.core.messages import (
@@ -30,7 +31,7 @@ from uav_planner.core.messages import (
 from uav_planner.core.units import to_ns
 from uav_planner.nodes.clock import stamp_to_ns
 from uav_planner.nodes.diagnostics import InputReport
-from uav_planner.nodes.ports import Inlet, Outlet, Watch
+from uav_planner.nodes.ports import JUST_WOKE, STOPS, Inlet, Outlet, Watch
 from uav_planner.nodes.preview import standing
 from uav_planner.nodes.process import SteadyNode
 from uav_planner.nodes.reasons import worded
@@ -107,9 +108,18 @@ class OperatorNode(SteadyNode):
         self._requests.publish(Request(request_id, action, np.array(position_m, float)))
         return request_id
 
+    def _check_awake(self) -> None:
+        if self.distrusts_commands:
+            raise InputError(JUST_WOKE)
+
+    def _send_stroke(self, image_stamp_ns: int, points_uv: Floats) -> int:
+        self._check_awake()
+        return self._strokes.send(image_stamp_ns, points_uv)
+
     def _send_goal(self, frame: str, target: Point, level: bool) -> int:
         odom_frame = self._config.ros.odom_frame
         with self._goal_report:
+            self._check_awake()
             if frame.lstrip("/") not in ("", odom_frame):
                 raise InputError(f"its frame_id is {frame!r:.60}, and goals must be in '{odom_frame}'")
         return self._send(Action.GO_TO_LEVEL if level else Action.GO_TO, (target.x, target.y, target.z))
@@ -120,19 +130,19 @@ class OperatorNode(SteadyNode):
 
     def _on_stroke(self, polygon: bytes) -> None:
         with suppress(InputError), self._stroke_report:
-            self._send(Action.FLY_SKETCH, request_id=self._strokes.send(*read_polygon(polygon)))
+            self._send(Action.FLY_SKETCH, request_id=self._send_stroke(*read_polygon(polygon)))
 
     def _on_preview(self, polygon: bytes) -> None:
         self._previewed_id = None  # If this one is refused, fly_preview must not fly the one before.
         with suppress(InputError), self._stroke_report:
-            self._previewed_id = self._strokes.send(*read_polygon(polygon))
+            self._previewed_id = self._send_stroke(*read_polygon(polygon))
 
     def _begin_go_to(self, goal: Any) -> int:
         return self._send_goal(goal.target.header.frame_id, goal.target.point, goal.keep_altitude)
 
     def _begin_fly_sketch(self, goal: Any) -> int:
         with self._stroke_report:
-            stroke_id = self._strokes.send(stamp_to_ns(goal.image_stamp), paired(goal.u, goal.v))
+            stroke_id = self._send_stroke(stamp_to_ns(goal.image_stamp), paired(goal.u, goal.v))
         return self._send(Action.FLY_SKETCH, request_id=stroke_id)
 
     async def _await_answer(self) -> None:
@@ -141,6 +151,9 @@ class OperatorNode(SteadyNode):
         await alarm
 
     async def _serve(self, action: Action, phases: tuple[Phase, ...], _: Any, response: Any) -> Any:
+        if self.distrusts_commands and action not in STOPS:
+            response.message = JUST_WOKE
+            return response
         climb_m = self._config.px4.takeoff_height_m if action is Action.TAKE_OFF else 0.0
         self._send(action, (0.0, 0.0, climb_m))
         await self._await_answer()
@@ -153,7 +166,9 @@ class OperatorNode(SteadyNode):
         """Flies only what RViz is showing, and only if it came from our own preview topic."""
         state = self._state.newest(SILENCE_S)
         sketch = standing(self._sketch.newest(), self._task, state.epoch) if state else None
-        if sketch is None or sketch.stroke_id != self._previewed_id:
+        if self.distrusts_commands:
+            response.message = JUST_WOKE
+        elif sketch is None or sketch.stroke_id != self._previewed_id:
             response.message = "no preview is waiting: publish a stroke on preview_stroke first"
         elif not len(sketch.path_m):
             response.message = f"the preview has no path: {sketch.reason}"

@@ -8,7 +8,12 @@ from typing import Any
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 
+from uav_planner.core.messages import Action, Request
+from uav_planner.nodes.process import SteadyNode
 from uav_planner.nodes.topics import Topic
+
+JUST_WOKE = "the node has just come out of a stall, so the command may be old; send it again"
+STOPS = (Action.HOLD, Action.CANCEL)  # However late, these move nothing.
 
 
 class _NeverReady(ReentrantCallbackGroup):
@@ -31,7 +36,7 @@ class Inlet:
         self.heard_ns: int | None = None
         self._depth = depth
         self._on_message = on_message
-        self._logger = node.get_logger()
+        self._node = node
         self._subscription = node.create_subscription(
             topic.ros_type,
             topic.name,
@@ -43,13 +48,16 @@ class Inlet:
 
     def take(self) -> Iterator[Any]:
         """The waiting messages, oldest first."""
-        return (message for wire, _ in self._take() if (message := self._convert(wire)) is not None)
+        return (message for _, message in self.take_stamped())
 
-    def take_arrival_times(self) -> Iterator[int]:
-        """When each waiting message reached this process, on the wall clock."""
-        return (info["received_timestamp"] for _, info in self._take())
+    def take_stamped(self) -> Iterator[tuple[int, Any]]:
+        """The same, each after the time at which it reached this process, on the wall clock."""
+        for wire, info in self.take_undecoded():
+            if (message := self._convert(wire)) is not None:
+                yield info["received_timestamp"], message
 
-    def _take(self) -> Iterator[tuple[Any, Any]]:
+    def take_undecoded(self) -> Iterator[tuple[Any, Any]]:
+        """Each as ROS gives it, with DDS's information on it."""
         handle = self._subscription.handle
         for _ in range(self._depth):
             with handle:
@@ -57,6 +65,9 @@ class Inlet:
             if taken is None:
                 return
             yield taken
+
+    def close(self) -> None:
+        self._node.destroy_subscription(self._subscription)
 
     def _deliver(self, wire: Any) -> None:
         if self._on_message and (message := self._convert(wire)) is not None:
@@ -68,7 +79,8 @@ class Inlet:
         try:
             return self.topic.from_ros(wire)
         except ValueError as error:
-            self._logger.warning(f"dropped a message on {self.topic.name}: {error}", throttle_duration_sec=1)
+            warning = f"dropped a message on {self.topic.name}: {error}"
+            self._node.get_logger().warning(warning, throttle_duration_sec=1)
             return None
 
 
@@ -87,9 +99,13 @@ class Watch:
 
 
 class Outlet:
-    def __init__(self, node: Node, topic: Topic) -> None:
+    def __init__(self, node: SteadyNode, topic: Topic) -> None:
         self.topic = topic
+        self._node = node
         self._publisher = node.create_publisher(topic.ros_type, topic.name, topic.writer_qos())
 
     def publish(self, message: object) -> None:
-        self._publisher.publish(self.topic.to_ros(message))
+        if isinstance(message, Request) and self._node.distrusts_commands and message.action not in STOPS:
+            self._node.get_logger().warning(f"dropped a command: {JUST_WOKE}", throttle_duration_sec=1)
+        else:
+            self._publisher.publish(self.topic.to_ros(message))

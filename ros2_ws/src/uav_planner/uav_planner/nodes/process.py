@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,7 +13,12 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from uav_planner.core.units import to_ns
+
 NAMESPACE = "/uav_planner"
+STALL_NS = to_ns(0.7)  # Under the 1 s after which PX4 acts on a lost heartbeat.
+WAKING_NS = to_ns(4.0)  # A reliable sender takes up to 3 s to send again what a stalled reader missed.
+_LONGEST_WAIT_S = 0.2
 
 
 class SteadyNode(Node):
@@ -20,6 +26,28 @@ class SteadyNode(Node):
         # Settings come from the one validated file, so there are no ROS parameters to serve.
         super().__init__(name, namespace=NAMESPACE, start_parameter_services=False)
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self._awake_ns: int | None = None
+        self._woken_until_ns = 0
+
+    @property
+    def just_woke(self) -> bool:
+        """Whether this process was lately frozen or starved, so that what it reads may have waited long."""
+        now_ns = time.monotonic_ns()
+        return self._has_stalled(now_ns) or now_ns < self._woken_until_ns
+
+    @property
+    def distrusts_commands(self) -> bool:
+        """People's commands come from other computers, with no time on them that we could trust."""
+        return self.just_woke
+
+    def note_awake(self) -> None:
+        now_ns = time.monotonic_ns()
+        if self._has_stalled(now_ns):
+            self._woken_until_ns = now_ns + WAKING_NS
+        self._awake_ns = now_ns
+
+    def _has_stalled(self, now_ns: int) -> bool:
+        return self._awake_ns is not None and now_ns - self._awake_ns > STALL_NS
 
     def every(self, period_s: float, callback: Callable[[], None]) -> Any:
         """A timer on a fixed grid: a late tick does not delay the next, and missed ones are dropped."""
@@ -36,7 +64,7 @@ def ros_context() -> Iterator[None]:
 
 
 def spin(node: SteadyNode, until: Callable[[], bool] = lambda: False) -> bool:
-    """Run `node`, which must have a timer, and destroy it. False if a signal ended it before `until` held."""
+    """Run `node` and destroy it. False if a signal ended it before `until` held."""
     signals: list[int] = []
     former = {
         number: signal.signal(number, lambda received, _: signals.append(received))
@@ -49,7 +77,8 @@ def spin(node: SteadyNode, until: Callable[[], bool] = lambda: False) -> bool:
     gc.freeze()
     try:
         while not signals and not until():
-            executor.spin_once()
+            node.note_awake()
+            executor.spin_once(_LONGEST_WAIT_S)
     finally:
         executor.shutdown()
         node.destroy_node()

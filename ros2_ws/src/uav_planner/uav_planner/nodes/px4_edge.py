@@ -6,28 +6,30 @@ from typing import Any
 import numpy as np
 import px4_msgs.msg
 
-from uav_planner.core.stage import Message
-from uav_planner.runtime.codec import snake_name
+from uav_planner.nodes import px4_monitor
+from uav_planner.nodes.px4_layout import Layout
+from uav_planner.runtime.codec import PX4_KINDS
 from uav_planner.runtime.wiring import STAGES
+
+TO_PX4 = tuple(kind for kind in PX4_KINDS if kind in STAGES["px4_bridge"].outputs)
+FROM_PX4 = tuple(kind for kind in PX4_KINDS if kind not in TO_PX4)
 
 
 def ros_type(kind: type) -> Any:
     return getattr(px4_msgs.msg, kind.__name__)
 
 
-def goes_to_px4(kind: type) -> bool:
-    return kind in STAGES["px4_bridge"].outputs
+def layout(kind: type) -> Layout:
+    installed = ros_type(kind)
+    return Layout(kind, installed.get_fields_and_field_types(), _version(kind))
 
 
 def topic_name(kind: type, namespace: str) -> str:
-    version = getattr(ros_type(kind), "MESSAGE_VERSION", 0)
-    name = f"{snake_name(kind)}_v{version}" if version else snake_name(kind)
-    return "/" + f"{namespace}/fmu/{'in' if goes_to_px4(kind) else 'out'}/{name}".lstrip("/")
+    return px4_monitor.topic_name(kind, namespace, "in" if kind in TO_PX4 else "out", _version(kind))
 
 
-def from_ros(kind: type[Message], wire: Any) -> Message:
-    values = (getattr(wire, field.name) for field in dataclasses.fields(kind))  # type: ignore[arg-type]
-    return kind(*(value.astype(float) if isinstance(value, np.ndarray) else value for value in values))
+def _version(kind: type) -> int:
+    return getattr(ros_type(kind), "MESSAGE_VERSION", 0)
 
 
 def to_ros(message: Any) -> Any:

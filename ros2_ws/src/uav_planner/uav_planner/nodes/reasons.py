@@ -11,7 +11,9 @@ from uav_planner.core.messages import (
     DepthStatus,
     FilterStatus,
     Limit,
+    LinkStatus,
     Phase,
+    Readiness,
     Sketch,
     Task,
     TaskStatus,
@@ -19,7 +21,7 @@ from uav_planner.core.messages import (
 )
 from uav_planner.nodes.diagnostics import ERROR, OK, STALE, WARN, status
 
-LOGGED = ("vehicle", "task", "sketch")  # The rest change too often for a terminal.
+LOGGED = ("vehicle", "task", "sketch", "PX4 link")  # The rest change too often for a terminal.
 
 _FAULTS = (Limit.STALE_POSE, Limit.STALE_MAP, Limit.STALE_PLAN, Limit.NO_SOLUTION)
 
@@ -44,6 +46,15 @@ def _depth(name: str, depth: DepthStatus) -> DiagnosticStatus:
     return status(name, ERROR if depth.reason else OK, depth.reason or "frames are arriving")
 
 
+def _preflight(name: str, readiness: Readiness) -> DiagnosticStatus:
+    return status(name, WARN if readiness.reason else OK, readiness.reason or "the checks pass")
+
+
+def _link(name: str, link: LinkStatus) -> DiagnosticStatus:
+    trouble = "; ".join(filter(None, [link.problem, link.other_writer]))
+    return status(name, ERROR if trouble else OK, trouble or "connected")
+
+
 def _route(name: str, candidates: Candidates) -> DiagnosticStatus:
     return status(name, WARN if candidates.reason else OK, candidates.reason or "not blocked")
 
@@ -53,10 +64,12 @@ def _speed_limit(name: str, filtered: FilterStatus) -> DiagnosticStatus:
     return status(name, level, message, limit=filtered.limit.name, allowed_m_s=filtered.allowed_speed_m_s)
 
 
-_SOURCES: dict[type, tuple[str, str, Callable[[str, Any], DiagnosticStatus]]] = {
+SOURCES: dict[type, tuple[str, str, Callable[[str, Any], DiagnosticStatus]]] = {
     VehicleState: ("vehicle", "px4_bridge", _vehicle),
     Task: ("task", "mission", _task),
     DepthStatus: ("depth", "depth_ingest", _depth),
+    Readiness: ("pre-flight", "preflight", _preflight),
+    LinkStatus: ("PX4 link", "px4_bridge", _link),
     Candidates: ("route", "planner", _route),
     FilterStatus: ("speed limit", "safety_filter", _speed_limit),
 }
@@ -75,7 +88,7 @@ def statuses(newest: Mapping[type, Any]) -> list[DiagnosticStatus]:
     """`newest` holds each kind's last message, or None if its stage has gone silent."""
     busy = newest[Task] is not None and newest[Task].status is TaskStatus.ACTIVE
     found = []
-    for kind, (name, stage, describe) in _SOURCES.items():
+    for kind, (name, stage, describe) in SOURCES.items():
         if kind is Candidates and not busy:  # The planner speaks only during a task.
             found.append(status(name, OK, "no task"))
         elif newest[kind] is None:

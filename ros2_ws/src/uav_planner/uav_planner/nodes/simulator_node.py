@@ -1,118 +1,164 @@
 """The simulator as a ROS node. To the stack it is a PX4 behind its agent, and a depth camera's driver."""
 
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 
-from uav_planner.core import px4_messages as px4
 from uav_planner.core.errors import InputError
-from uav_planner.core.messages import Phase, VehicleState
+from uav_planner.core.messages import Task, TaskStatus, VehicleState
 from uav_planner.core.stage import Inputs
-from uav_planner.core.units import to_s
+from uav_planner.core.units import to_ns
 from uav_planner.nodes import diagnostics
 from uav_planner.nodes.clock import wall_offset_ns
+from uav_planner.nodes.exercise import PATIENCE_S, Exercise, Stand
 from uav_planner.nodes.graph import NODE_NAMES
-from uav_planner.nodes.ports import Inlet
+from uav_planner.nodes.hostile_selector import HostileSelector
+from uav_planner.nodes.outages import Outage, OutageSchedule, outages_behind
 from uav_planner.nodes.process import ros_context, spin
+from uav_planner.nodes.setpoint_gaps import SetpointGaps
 from uav_planner.nodes.stage_node import StageNode
 from uav_planner.nodes.supervisor import Supervisor
-from uav_planner.nodes.topics import topic_for
-from uav_planner.runtime.mailbox import QUEUE_LIMIT
 from uav_planner.runtime.wiring import STAGES
 from uav_planner.sim.faults import FaultKind
 from uav_planner.sim.scenario import Scenario
-from uav_planner.sim.simulator import SIMULATOR, FlightResult, Simulator
+from uav_planner.sim.simulator import FINAL_REST_S, SIMULATOR, FlightResult, Outcome, Simulator
 
 START_TIMEOUT_S = 120.0
+MISSION_SILENCE_NS = to_ns(2.0)
 
 OnProgress = Callable[[float, float], None]  # The flight time, and the share of the course.
 
-_STREAMING = (Phase.TAKING_OFF, Phase.FLYING, Phase.LANDING)
+_VOICES = {"goal input": "operator", "sketch": "views"}  # These nodes report under other names.
+
+
+@dataclass(frozen=True)
+class Control:
+    """What a simulator that has started the nodes itself is to do to them."""
+
+    supervisor: Supervisor
+    outages: Sequence[Outage] = ()
+    exercise: Callable[[Stand], Exercise] | None = None  # In place of the scenario's course.
+
+
+class _PatientSimulator(Simulator):
+    """A vehicle at rest does not end the flight before every node that is to come back has done so."""
+
+    wait_until_s = 0.0
+
+    def _find_ending(self, *args: Any) -> tuple[Outcome, str] | None:
+        ending = super()._find_ending(*args)
+        final = ending and ending[0] in (Outcome.COLLIDED, Outcome.TIMEOUT)
+        return ending if final or self.time_s >= self.wait_until_s else None
 
 
 class SimulatorNode(StageNode):
-    """Flight time stands at 0 until every stage reports that it is connected."""
+    """Flight time stands at 0 until every node reports that it is connected."""
 
-    def __init__(
-        self,
-        scenario: Scenario,
-        supervisor: Supervisor | None,
-        on_progress: OnProgress | None,
-    ) -> None:
-        self._simulator = Simulator(scenario, wall_offset_ns())
-        super().__init__(SIMULATOR, self._simulator, scenario.config)
-        self._scenario = scenario
-        self._supervisor = supervisor
-        self._on_progress = on_progress
-        self._awaited = {*STAGES, SIMULATOR.name}
+    def __init__(self, scenario: Scenario, control: Control | None, on_progress: OnProgress | None) -> None:
+        flown = replace(scenario, piloted=True) if control and control.exercise else scenario
+        self._simulator = simulator = _PatientSimulator(flown, wall_offset_ns())
+        super().__init__(SIMULATOR, simulator, scenario.config)
+        self._scenario, self._control, self._on_progress = scenario, control, on_progress
+        self._awaited = {*(control.supervisor.names if control else STAGES), SIMULATOR.name}
         self._created_s = time.monotonic()
+        self._reported_s: dict[str, float] = {}
+        self._restored_s: dict[str, float] = {}
+        self._task: Task | None = None
         self.create_subscription(DiagnosticArray, diagnostics.TOPIC, self._on_report, 4 * len(NODE_NAMES))
-        self._setpoints = Inlet(self, topic_for(px4.TrajectorySetpoint, scenario.config), QUEUE_LIMIT)
-        self._setpoint_ns: int | None = None
-        self._gaps_s: list[float] = []
+        self._gaps = SetpointGaps(self, scenario.config)
+        self._schedule: OutageSchedule | None = None
+        self._exercise: Exercise | None = None
+        if control:
+            outages = [*control.outages, *outages_behind(scenario.faults)]
+            self._schedule = OutageSchedule(outages, control.supervisor)
+            stand = Stand(scenario, simulator, control.supervisor, self._reported_s, self._gaps.gaps_ms)
+            self._exercise = control.exercise(stand) if control.exercise else None
+        hostile = any(fault.kind is FaultKind.PLANNER_HOSTILE for fault in scenario.faults)
+        self._hostile = HostileSelector(self, scenario, simulator) if hostile else None
 
     def ended(self) -> bool:
         if self._awaited:
             if (dead := self._dead()) or time.monotonic() - self._created_s > START_TIMEOUT_S:
                 raise InputError(f"these nodes did not start: {', '.join(dead or sorted(self._awaited))}")
             return False
-        return self._simulator.finished
+        return self._simulator.finished or bool(self._exercise and self._exercise.done)
 
     def result(self) -> FlightResult:
-        result, gaps_ms = self._simulator.result(), np.array(self._gaps_s) * 1e3
-        figures = {
-            "setpoint_rate_hz": float(1e3 / gaps_ms.mean()) if gaps_ms.size else None,
-            "setpoint_gap_p99_ms": float(np.percentile(gaps_ms, 99)) if gaps_ms.size else None,
-            "setpoint_gap_max_ms": float(gaps_ms.max()) if gaps_ms.size else None,
-            "nodes_that_died": self._dead(),
-        }
-        return replace(result, summary={**result.summary, **figures})
+        result = self._simulator.result()
+        summary = {**result.summary, **self._gaps.figures(), "nodes_that_died": self._dead()}
+        summary["faults"] += [str(outage) for outage in self._control.outages] if self._control else []
+        outcome = result.outcome
+        if exercise := self._exercise:
+            summary |= exercise.figures()
+            if outcome is Outcome.COLLIDED:
+                summary["reason"] = result.summary["reason"]
+            else:
+                outcome = Outcome.STOPPED if exercise.failure else Outcome.ARRIVED
+                summary |= {"outcome": outcome.value, "reason": exercise.failure or summary["reason"]}
+        events = sorted(
+            [*result.events, *(self._schedule.events if self._schedule else [])], key=lambda e: e[0]
+        )
+        return replace(result, outcome=outcome, summary=summary, events=events)
 
     def step_stage(self, now_ns: int, inputs: Inputs) -> list[object]:
         if self._awaited:
             return []
-        simulator = self._simulator
-        outputs = simulator.step(now_ns, inputs)
+        simulator, exercise = self._simulator, self._exercise
+        outputs = simulator.step(now_ns, inputs if exercise else self._mind_mission(now_ns, inputs))
         if not self._scenario.piloted:  # A piloted flight has no summary, and no end to its gaps.
-            self._time_setpoints(inputs.latest(VehicleState))
-        if self._supervisor and FaultKind.PLANNER_CRASH in simulator.faults.active:
-            self._supervisor.kill("planner")
-        elif self._supervisor:
-            self._supervisor.start("planner")  # Again, if that fault has ended.
+            self._gaps.update(inputs.latest(VehicleState))
+        if self._schedule:
+            self._follow(self._schedule)
+        if self._hostile:
+            self._hostile.step(now_ns, inputs.latest(Task))
+        if exercise:
+            outputs += exercise.step(inputs)
         if self._on_progress:
-            self._on_progress(simulator.time_s, simulator.progress)
+            self._on_progress(simulator.time_s, (exercise or simulator).progress)
         return outputs
 
+    def _follow(self, schedule: OutageSchedule) -> None:
+        time_s = self._simulator.time_s
+        self._restored_s |= dict.fromkeys(schedule.advance(time_s), time_s)
+        rejoining = any(
+            self._reported_s[node] <= at_s and time_s - at_s < PATIENCE_S
+            for node, at_s in self._restored_s.items()
+        )
+        if schedule.will_end or rejoining:
+            self._simulator.wait_until_s = time_s + FINAL_REST_S
+
+    def _mind_mission(self, now_ns: int, inputs: Inputs) -> Inputs:
+        """A task that its node has stopped reporting, or has forgotten, has failed: it is not sent again."""
+        task, last = inputs.latest(Task), self._task
+        if task and task.status is not TaskStatus.IDLE and (not last or task.stamp_ns > last.stamp_ns):
+            self._task = task
+        elif last and last.status is TaskStatus.ACTIVE and now_ns - last.stamp_ns > MISSION_SILENCE_NS:
+            self._task = replace(last, status=TaskStatus.FAILED, reason="no word from mission")
+        return Inputs({**inputs.messages, Task: [self._task]}) if self._task else inputs
+
     def _dead(self) -> list[str]:
-        return self._supervisor.dead() if self._supervisor else []
+        return self._control.supervisor.dead() if self._control else []
 
     def _on_report(self, report: DiagnosticArray) -> None:
         for status in report.status:
-            if any((pair.key, pair.value) == ("connected", "True") for pair in status.values):
-                self._awaited.discard(status.name.removeprefix(diagnostics.PREFIX))
-
-    def _time_setpoints(self, state: VehicleState | None) -> None:
-        """By DDS's own times of arrival, which this node's load does not blur."""
-        for arrival_ns in self._setpoints.take_arrival_times():
-            if self._setpoint_ns is not None:
-                self._gaps_s.append(to_s(arrival_ns - self._setpoint_ns))
-            self._setpoint_ns = arrival_ns
-        if state is None or state.phase not in _STREAMING:  # Silence is right while another flies.
-            self._setpoint_ns = None
+            name = status.name.removeprefix(diagnostics.PREFIX)
+            if name in _VOICES or any(
+                (pair.key, pair.value) == ("connected", "True") for pair in status.values
+            ):
+                node = _VOICES.get(name, name)
+                self._awaited.discard(node)
+                self._reported_s[node] = self._simulator.time_s
 
 
 def fly_in_real_time(
-    scenario: Scenario,
-    *,
-    supervisor: Supervisor | None = None,
-    on_progress: OnProgress | None = None,
+    scenario: Scenario, *, control: Control | None = None, on_progress: OnProgress | None = None
 ) -> FlightResult:
     """Be the simulator until the flight ends. A signal raises KeyboardInterrupt."""
     with ros_context():
-        node = SimulatorNode(scenario, supervisor, on_progress)
+        node = SimulatorNode(scenario, control, on_progress)
         if not spin(node, until=node.ended):
             raise KeyboardInterrupt
     return node.result()

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import uav_planner_msgs.msg
+from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.validate_full_topic_name import validate_full_topic_name
@@ -32,6 +33,10 @@ RELIABLE = (Request, Task, Candidates, Plan, Stroke, Sketch, SketchAdapter)
 RELIABLE_HISTORY = 16
 OPTIONAL = (SketchAdapter,)  # Only the console publishes it, and a graph is whole without one.
 
+# DDS drops one of these that has waited for longer, so a node that was frozen never acts on an old one.
+COMMANDS = (Request, Stroke)
+COMMAND_LIFESPAN_S = 1.0
+
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
@@ -41,17 +46,22 @@ class Topic:
     ros_type: Any
     from_ros: Callable[[Any], Any]
     to_ros: Callable[[Any], Any]
-    raw: bool = False  # Converted to and from CDR bytes, which spares rclpy's conversion of every field.
+    raw: bool = False  # Read as CDR bytes, which spares rclpy's conversion of every field.
     reliability: ReliabilityPolicy = ReliabilityPolicy.BEST_EFFORT
     writer_durability: DurabilityPolicy = DurabilityPolicy.VOLATILE
+    lifespan_s: float = 0.0  # 0 for no limit.
 
     def reader_qos(self, depth: int) -> QoSProfile:
         """Volatile, so that a node that starts late never acts on an old command or state."""
-        return QoSProfile(depth=depth, reliability=self.reliability, durability=DurabilityPolicy.VOLATILE)
+        return self._qos(depth, DurabilityPolicy.VOLATILE)
 
     def writer_qos(self) -> QoSProfile:
         depth = RELIABLE_HISTORY if self.reliability == ReliabilityPolicy.RELIABLE else 1
-        return QoSProfile(depth=depth, reliability=self.reliability, durability=self.writer_durability)
+        return self._qos(depth, self.writer_durability)
+
+    def _qos(self, depth: int, durability: DurabilityPolicy) -> QoSProfile:
+        lifespan = Duration(seconds=self.lifespan_s)
+        return QoSProfile(depth=depth, reliability=self.reliability, durability=durability, lifespan=lifespan)
 
 
 def topic_for(kind: type, config: Config) -> Topic:
@@ -64,12 +74,13 @@ def topic_for(kind: type, config: Config) -> Topic:
         return Topic(ros.camera_info_topic, CameraInfo, camera_edge.intrinsics_from_ros, to_info)
     if kind in codec.PX4_KINDS:
         # The simulated PX4 writes as the real one does.
-        latched = not px4_edge.goes_to_px4(kind)
+        latched = kind in px4_edge.FROM_PX4
         return Topic(
             px4_edge.topic_name(kind, config.px4.namespace),
             px4_edge.ros_type(kind),
-            partial(px4_edge.from_ros, kind),
+            px4_edge.layout(kind).decode,
             px4_edge.to_ros,
+            raw=True,
             writer_durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
         )
     return Topic(
@@ -79,6 +90,7 @@ def topic_for(kind: type, config: Config) -> Topic:
         codec.encode,
         raw=True,
         reliability=ReliabilityPolicy.RELIABLE if kind in RELIABLE else ReliabilityPolicy.BEST_EFFORT,
+        lifespan_s=COMMAND_LIFESPAN_S if kind in COMMANDS else 0.0,
     )
 
 

@@ -13,8 +13,6 @@ from uav_planner.core.config import Config
 from uav_planner.core.messages import (
     Candidates,
     Cloud,
-    DepthStatus,
-    FilterStatus,
     Plan,
     Sketch,
     Task,
@@ -38,10 +36,7 @@ class ViewsNode(SteadyNode):
     def __init__(self, config: Config) -> None:
         super().__init__("views")
         self._views = Views(config)
-        self._watches = {
-            kind: Watch(self, topic_for(kind, config))
-            for kind in (VehicleState, Task, DepthStatus, Candidates, FilterStatus, Plan)
-        }
+        self._watches = {kind: Watch(self, topic_for(kind, config)) for kind in (*reasons.SOURCES, Plan)}
         self._clouds = Inlet(self, topic_for(Cloud, config))
         # Most rounds only let the plan stand, so the newest alone would miss those with paths.
         self._rounds = Inlet(self, topic_for(Candidates, config), RELIABLE_HISTORY)
