@@ -214,7 +214,8 @@ def test_a_link_that_returns_on_the_ground_may_be_a_reboot():
 
 
 def test_a_restarted_bridge_has_a_new_epoch_and_holds_on():
-    rig = Rig().run(1)
+    rig = Rig().run(1.16)  # The next status comes before PX4's timeout.
     epoch, rig.bridge = rig.state.epoch, Px4Bridge(CONFIG)
-    assert rig.run(0.1).run_until(Phase.FLYING, 0.6).state.epoch not in (0, epoch)
-    assert rig.run(2).vehicle.in_offboard
+    assert rig.run_until(Phase.FLYING, 0.5).state.epoch not in (0, epoch)
+    assert rig.forget().run(2).vehicle.in_offboard and rig.state.start_ns == 0
+    assert np.ptp(rig.truth_m, axis=0).max() < 0.08

@@ -37,6 +37,15 @@ def disturb(rig, link, duration_s):
     return rig
 
 
+def in_bursts(rig, duration_s):
+    """All telemetry is held back, and handed over twice a second."""
+    for _ in range(round(duration_s / 0.5)):
+        held = []
+        rig.down = held.append
+        rig.run(0.5).inbox += held
+    return rig
+
+
 def stick_arms(rig, armed):
     rig._uplink.append(px4.VehicleCommand(0, Command.ARM_DISARM, float(armed), 0.0, 0.0, 1, 1, 1, 1, True))
     return rig
@@ -333,6 +342,52 @@ def test_odometry_in_bursts_is_a_stop():
     rig.run(3).forget().run(2)
     assert not any(state.pose_valid for state in rig.states)
     assert rig.speed_m_s < 0.1
+
+
+def test_a_link_that_delivers_in_bursts_starts_nothing_and_stops_a_flight():
+    rig = in_bursts(Rig(airborne=False), 1)
+    for _ in range(6):
+        rig.ask(Action.TAKE_OFF)
+        assert "odometry" in in_bursts(rig, 0.5).state.reason
+    assert not rig.sent_of(px4.VehicleCommand)
+
+    rig = in_bursts(cruising(), 4)
+    assert rig.speed_m_s < 0.15 and phases(rig) == [Phase.FLYING]
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize("gap_s", [0.46, 0.7, 3.0])
+def test_a_bridge_that_thaws_or_restarts_leaves_px4s_landing_alone(gap_s, restarted):
+    rig = cruising(position_m=(0, 0, 3.5))
+    rig.frozen = True
+    rig.run(gap_s).ask(Action.ENGAGE)
+    if restarted:
+        rig.bridge, rig.inbox = Px4Bridge(CONFIG), []
+    rig.frozen = False
+    assert not rig.forget().run(2).sent
+    assert rig.run_until(Phase.DISARMED, 10).vehicle.on_ground
+
+
+def test_a_link_that_returns_before_the_bridge_misses_it_still_ends_in_px4s_landing():
+    rig = Rig().run(1)
+    rig.up = lambda _: None
+    while rig.run(0.02).vehicle.in_offboard:
+        rig.down = without(px4.VehicleStatus, px4.VehicleControlMode)
+    rig.up = lambda message: message
+    assert rig.run(0.1).vehicle.in_offboard
+    rig.down = lambda message: message
+    assert rig.run_until(Phase.PILOT, 0.5).run_until(Phase.DISARMED, 10).vehicle.on_ground
+
+
+def test_a_flight_without_gps_from_a_spot_far_from_px4s_origin():
+    config = CONFIG.overlaid({"sim": {"gps": False}, "px4": {"origin": "takeoff"}})
+    rig = Rig(airborne=False, config=config, position_m=(300.0, -200.0, 0.0)).run(0.1)
+    rig.ask(Action.TAKE_OFF)
+    assert rig.run_until(Phase.FLYING, 12).state.position_m == pytest.approx([0, 0, 1.5], abs=0.12)
+    assert rig.vehicle.position_m == pytest.approx([300, -200, 1.75], abs=0.12)
+    assert not rig.vehicle.pilot_selects(NavState.HOLD)
+    rig.up = rig.down = lambda _: None
+    assert not rig.run(8).vehicle.armed and rig.vehicle.touchdown_speed_m_s < 0.8
 
 
 @pytest.mark.parametrize("link", UNUSABLE)

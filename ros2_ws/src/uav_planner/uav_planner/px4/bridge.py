@@ -7,6 +7,7 @@ from uav_planner.core.messages import Phase, Request, Trajectory, VehicleState
 from uav_planner.core.stage import Inputs
 from uav_planner.core.trajectory import Reference
 from uav_planner.px4.protocol import STAMP_ON_ARRIVAL
+from uav_planner.px4.requests import Requests
 from uav_planner.px4.senses import Senses
 from uav_planner.px4.state_machine import StateMachine
 
@@ -17,13 +18,14 @@ class Px4Bridge:
     def __init__(self, config: Config) -> None:
         self._senses = Senses(config)
         self._machine = StateMachine(config, self._senses)
+        self._requests = Requests(config, self._senses, self._machine)
 
     def step(self, now_ns: int, inputs: Inputs) -> list[object]:
         machine, telemetry, odometry = self._machine, self._senses.telemetry, self._senses.odometry
         self._senses.update(now_ns, inputs, idle=machine.idle)
         machine.update(now_ns)
         for request in inputs.queued(Request):
-            machine.request(request)
+            self._requests.obey(request)
 
         outputs: list[object] = [_HEARTBEAT] if machine.heartbeat else []
         if machine.order and (status := telemetry.status):
@@ -32,12 +34,10 @@ class Px4Bridge:
 
         pose = odometry.pose
         if machine.guidance:
-            offer = (
-                inputs.latest(Trajectory) if machine.phase == Phase.FLYING and not machine.holdup() else None
-            )
-            reference, demand = machine.guidance.step(
-                now_ns, None if self._senses.pose.problem else pose, offer
-            )
+            following = machine.phase == Phase.FLYING and not machine.holdup()
+            offer = inputs.latest(Trajectory) if following else None
+            sighting = None if self._senses.pose.problem else pose
+            reference, demand = machine.guidance.step(now_ns, sighting, offer)
             # A link that has just come back may lead into a failsafe. Only the next status can tell.
             if telemetry.in_touch or telemetry.silent:
                 outputs.append(odometry.alignment.setpoint(demand))

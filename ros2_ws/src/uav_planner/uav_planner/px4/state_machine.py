@@ -1,13 +1,12 @@
 """Who flies the vehicle, and what the bridge is doing with it. docs/px4.md has the table of transitions."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
-from uav_planner.core.messages import Action, Phase, Request
+from uav_planner.core.messages import Phase
 from uav_planner.core.units import to_ns
 from uav_planner.px4.checks import FENCE_UNKNOWN, LOW_BATTERY
 from uav_planner.px4.commands import Order
@@ -18,16 +17,13 @@ from uav_planner.px4.senses import Senses
 
 HEARTBEAT_FIRST_NS = to_ns(1.0)  # PX4 wants it flowing before the switch.
 LIFT_OFF_TIMEOUT_NS = to_ns(9.0)  # PX4 gives up after 10 s.
-LOWEST_TAKEOFF_M = 0.3
-CONTACT_S = 0.5  # A descent stalled for this long has met the ground, not a gust.
-TOUCHDOWN_S = 2.0  # By now PX4's detector has had time to agree.
+TOUCHDOWN_S = 2.0  # Of a stalled descent. By now PX4's detector has had time to agree.
 
 _IDLE = (Phase.NO_LINK, Phase.DISARMED, Phase.PILOT)
 _STARTING = (Phase.ENGAGING, Phase.ARMING)
 _FRAME_LOST = "PX4's estimator reset during a gap in the odometry, so the map and the goal are lost"
-_UNDER_WAY = "the vehicle is already under way"
 _ENGAGE_AGAIN = "ENGAGE again once the surroundings are clear"
-_BARRED = "the stack gave up control: ENGAGE, or switch out of Offboard and back"
+_BARRED = "the stack gave up control: select another mode, then Offboard or ENGAGE"
 
 
 class Start(NamedTuple):
@@ -51,12 +47,12 @@ class StateMachine:
         self.order: Order | None = None
         self.guidance: Guidance | None = None  # Exists just while the stack is in control.
         self.start = _NO_START
+        self.consent = Consent.TOLERATED
 
         self._config, self._telemetry, self._odometry = config, senses.telemetry, senses.odometry
         self._pose, self._ground, self._checks = senses.pose, senses.ground, senses.checks
         self._now_ns = self._entered_ns = self._heartbeat_since_ns = 0
         self._epoch = senses.odometry.epoch
-        self._consent = Consent.TOLERATED
         self._climb_m = 0.0  # Of the take-off under way; 0 when engaging in the air.
         self._engaged_from = 0  # The mode that PX4 was in.
         self._start_asked = False  # By ENGAGE in flight. It is marked once the vehicle is at rest.
@@ -80,9 +76,9 @@ class StateMachine:
         if not self.idle and (cause := self._loss_of_control()) is not None:
             self._release(cause)
         elif self.phase in _STARTING and (problem := self._start_problem()):
-            self._call_off(f"{'take-off' if self._climb_m else 'engage'} abandoned: {problem}")
+            self.call_off(f"{'take-off' if self._climb_m else 'engage'} abandoned: {problem}")
         meant_for_us = not (self._ground.standing or self._checks.rival)
-        self._consent = revised(self._consent, self._telemetry, meant_for_us=meant_for_us)
+        self.consent = revised(self.consent, self._telemetry, meant_for_us=meant_for_us)
         if self._epoch != self._odometry.epoch:
             self._epoch, self.start = self._odometry.epoch, _NO_START
             if self.guidance:
@@ -95,86 +91,44 @@ class StateMachine:
             self._heartbeat_since_ns = now_ns
         self.heartbeat = heartbeat
 
-    def request(self, request: Request) -> None:
-        if request.action == Action.TAKE_OFF:
-            name, refusal = "take-off", self._ask_take_off(float(request.position_m[2]))
-        elif request.action == Action.ENGAGE:
-            name, refusal = "engage", self._ask_engage()
-        elif request.action == Action.HOLD:
-            name, refusal = "hold", self._ask_hold()
-        elif request.action == Action.LAND:
-            name, refusal = "landing", self._ask_land()
-        else:
-            return
-        if refusal:
-            self.reason = f"{name} refused: {refusal}"
+    # Transitions that an operator can ask for.
 
-    # Requests. Each returns why it is refused, or nothing.
+    def begin_engaging(self, climb_m: float) -> None:
+        assert self._telemetry.status is not None
+        self._climb_m, self._engaged_from = climb_m, self._telemetry.status.nav_state
+        self._enter(Phase.ENGAGING, "")
 
-    def _ask_take_off(self, climb_m: float) -> str:
-        if climb_m == 0 or math.isnan(climb_m):
-            climb_m = self._config.px4.takeoff_height_m
-        if not self.idle:
-            return _UNDER_WAY
-        if problem := self._checks.to_arm():
-            return problem
-        if self._consent is Consent.BARRED or not self._ground.standing:
-            return _UNDER_WAY
-        if climb_m < LOWEST_TAKEOFF_M:
-            return f"the climb must be at least {LOWEST_TAKEOFF_M} m, found {climb_m:g}"
-        x, y, z = self._odometry.pose.position_m.tolist()
-        if not self._config.geofence.contains((x, y, z + climb_m)):
-            point = f"({x:.1f}, {y:.1f}, {z + climb_m:.1f})"
-            return (
-                f"the hover point {point} is outside the geofence: ask for another climb, or widen the fence"
-            )
-        self._begin_engaging(climb_m)
-        return ""
+    def ask_start(self) -> None:
+        assert self.guidance is not None
+        self._start_asked = self.guidance.follower.stopping = True
 
-    def _ask_engage(self) -> str:
-        if not (self.idle or self._lacks_start()):
-            return ""
-        if problem := self._checks.to_engage():
-            return problem
-        if self.guidance:
-            self._start_asked = self.guidance.follower.stopping = True
-            return ""
-        if self._ground.standing:
-            return "the vehicle is on the ground; ask for a take-off"
-        self._begin_engaging(0.0)
-        return ""
+    def hover(self) -> None:
+        """Break off a climb or a landing."""
+        assert self.guidance is not None
+        if self.phase == Phase.TAKING_OFF or self.guidance.descending:
+            self.guidance.brake(self._now_ns)
+        self._enter(Phase.FLYING, "")
 
-    def _ask_hold(self) -> str:
-        if not self.guidance:
-            self._call_off("")
-        elif self.phase == Phase.FLYING:
-            self.guidance.follower.stopping = True
-        elif self.guidance.lifting_off:
-            self._begin_landing("")
-        elif self._telemetry.battery_low:
-            return f"{LOW_BATTERY}; take over with the mode switch"
-        elif self._touched_down(CONTACT_S):
-            return "the vehicle has touched down"
-        else:
-            if self.phase == Phase.TAKING_OFF or self.guidance.descending:
-                self.guidance.brake(self._now_ns)
-            self._enter(Phase.FLYING, "")
-        return ""
+    def begin_landing(self, reason: str) -> None:
+        assert self.guidance is not None
+        if self.phase == Phase.TAKING_OFF:
+            self.guidance.brake(self._now_ns)
+        self.guidance.follower.stopping = True
+        self._enter(Phase.LANDING, reason)
 
-    def _ask_land(self) -> str:
-        if self.phase in (Phase.TAKING_OFF, Phase.FLYING):
-            self._begin_landing("")
-        elif self.phase in (Phase.NO_LINK, Phase.PILOT):
-            return "the stack is not in control"
-        else:
-            self._call_off("")
-        return ""
+    def call_off(self, reason: str) -> None:
+        """Drop a take-off or an engagement that has not moved the vehicle yet."""
+        arming = self.phase == Phase.ARMING
+        if self.phase in _STARTING:
+            self._release(reason)
+        if arming:
+            self.order = Order.disarm(attempts=1)  # It follows the arm command, which may be on its way.
 
     # One handler for each phase.
 
     def _stand_by(self) -> None:
         if self._telemetry.offboard and self._may_hold() and not self._ground.standing:
-            self._take_control(0.0, vouched=self._consent is Consent.INVITED)
+            self._take_control(0.0, vouched=self.consent is Consent.INVITED)
         elif (phase := self._idle_phase()) != self.phase:
             self._enter(phase, "" if Phase.NO_LINK in (phase, self.phase) else self.reason)
 
@@ -205,19 +159,19 @@ class StateMachine:
     def _take_off(self) -> None:
         assert self.guidance is not None
         if self._telemetry.battery_low:
-            self._begin_landing(f"landing: {LOW_BATTERY}")
+            self.begin_landing(f"landing: {LOW_BATTERY}")
         elif not self.guidance.lifting_off:
             if not self.guidance.follower.stopping:
                 self._enter(Phase.FLYING, "")
         elif problem := self._checks.to_lift_off():
-            self._begin_landing(f"take-off abandoned: {problem}")
+            self.begin_landing(f"take-off abandoned: {problem}")
         elif self._now_ns - self._entered_ns > LIFT_OFF_TIMEOUT_NS:
-            self._begin_landing("take-off abandoned: the vehicle did not leave the ground")
+            self.begin_landing("take-off abandoned: the vehicle did not leave the ground")
 
     def _fly(self) -> None:
         assert self.guidance is not None
         if self._telemetry.battery_low:
-            self._begin_landing(f"landing: {LOW_BATTERY}")
+            self.begin_landing(f"landing: {LOW_BATTERY}")
         elif self._start_asked and not (self.guidance.follower.stopping or self._pose.problem):
             self.start = Start(self._now_ns, self.guidance.rest_m, 0.0)
             self._enter(Phase.FLYING, "")
@@ -227,31 +181,25 @@ class StateMachine:
         assert guidance is not None
         if not guidance.descending and not guidance.follower.stopping:
             guidance.descend(self._now_ns)
-        if self.order is None and self._touched_down(TOUCHDOWN_S):
+        if self.order is None and self.touched_down(TOUCHDOWN_S):
             self.order = Order.disarm()
         elif self.order and self.order.failure:
             self.reason = self.order.failure  # The descent goes on, and PX4 disarms when it agrees.
         elif self.order is None and guidance.stalled_s > 2 * TOUCHDOWN_S:
             self.reason = "the descent has stalled, but PX4 detects no landing"
 
-    # Transitions.
+    # Other transitions.
 
     def _enter(self, phase: Phase, reason: str) -> None:
         self.phase, self.reason, self._entered_ns = phase, reason, self._now_ns
         self.order, self._start_asked = None, False
 
-    def _begin_engaging(self, climb_m: float) -> None:
-        assert self._telemetry.status is not None
-        self._climb_m, self._engaged_from = climb_m, self._telemetry.status.nav_state
-        self._enter(Phase.ENGAGING, "")
-
     def _take_control(self, climb_m: float, *, vouched: bool) -> None:
-        self._consent = Consent.TOLERATED
+        self.consent = Consent.TOLERATED
         self.guidance = Guidance(self._config, self._now_ns, self._epoch, self._odometry.pose)
         hover_m = self.guidance.rest_m + np.array([0.0, 0.0, climb_m])
-        self.start = (
-            Start(self._now_ns, hover_m, climb_m) if vouched and self._ground.fence_known else _NO_START
-        )
+        vouched = vouched and self._ground.fence_known
+        self.start = Start(self._now_ns, hover_m, climb_m) if vouched else _NO_START
         if climb_m:
             self.guidance.take_off(float(hover_m[2]))
         self._enter(Phase.TAKING_OFF if climb_m else Phase.FLYING, "")
@@ -265,24 +213,9 @@ class StateMachine:
         else:
             self._enter(Phase.FLYING, f"{_FRAME_LOST}; {_ENGAGE_AGAIN}")
 
-    def _begin_landing(self, reason: str) -> None:
-        assert self.guidance is not None
-        if self.phase == Phase.TAKING_OFF:
-            self.guidance.brake(self._now_ns)
-        self.guidance.follower.stopping = True
-        self._enter(Phase.LANDING, reason)
-
-    def _call_off(self, reason: str) -> None:
-        """Drop a take-off or an engagement that has not moved the vehicle yet."""
-        arming = self.phase == Phase.ARMING
-        if self.phase in _STARTING:
-            self._release(reason)
-        if arming:
-            self.order = Order.disarm(attempts=1)  # It follows the arm command, which may be on its way.
-
     def _release(self, reason: str) -> None:
         if self.guidance:
-            self.guidance, self._consent = None, Consent.BARRED
+            self.guidance, self.consent = None, Consent.BARRED
         self._enter(self._idle_phase(), reason)
 
     # Conditions.
@@ -298,20 +231,20 @@ class StateMachine:
 
     def advice(self) -> str:
         """What the stack is waiting for a person to do."""
-        if self._lacks_start():
+        if self.lacks_start():
             return f"the space around the vehicle is not known to be free; {_ENGAGE_AGAIN}"
-        return _BARRED if self._consent is Consent.BARRED else ""
+        return _BARRED if self.consent is Consent.BARRED else ""
 
     def _may_hold(self) -> bool:
-        return self._consent is not Consent.BARRED and not self._checks.to_hold()
+        return self.consent is not Consent.BARRED and not self._checks.to_hold()
 
     def _start_problem(self) -> str:
         return self._checks.to_arm() if self._climb_m else self._checks.to_engage()
 
-    def _lacks_start(self) -> bool:
+    def lacks_start(self) -> bool:
         return self.phase == Phase.FLYING and not self.start.stamp_ns
 
-    def _touched_down(self, stalled_s: float) -> bool:
+    def touched_down(self, stalled_s: float) -> bool:
         assert self.guidance is not None
         landed = self._telemetry.landed
         return self.guidance.stalled_s > stalled_s if landed is None else landed
@@ -335,8 +268,7 @@ class StateMachine:
             return "the pilot or a PX4 failsafe changed the mode"
         if telemetry.failsafe:
             return "control released: PX4 reports a failsafe"
-        if (
-            self._checks.rival and self._lacks_start()
-        ):  # Nobody gave it to the stack, so it may be the rival's.
+        # Nobody gave this vehicle to the stack, so it may be the rival's.
+        if self._checks.rival and self.lacks_start():
             return f"control released: {self._checks.rival}"
         return None
