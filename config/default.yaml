@@ -27,6 +27,7 @@ camera:
   noise_per_m: 0.0057                 # Depth noise is this times depth squared.
   min_range_m: 0.1
   trusted_range_m: 8.0                # Nothing further away is called free.
+  airframe_mask: ""                   # A file from `uav-planner mask`, if propellers or legs are in view.
 
 map:
   voxel_m: 0.1
@@ -64,6 +65,7 @@ safety:
   plan_timeout_s: 0.7         # From the capture of the map that the plan was last checked on.
   start_radius_m: 1.0         # The cylinder that is taken to be clear where the stack takes control.
   start_half_height_m: 0.5    # Both grow with a vehicle of over 0.25 m radius.
+  no_ceiling_below_m: null    # A height in odom that you vouch is under open sky. See docs/mapping.md.
 
 mission:
   arrival_radius_m: 0.5
@@ -138,3 +140,9 @@ sim:                          # The true vehicle. No stage reads this section.
     max_range_m: 15.0
     mount_error_rpy_deg: [0.0, 0.0, 0.0]   # Added to camera.mount_rpy_deg.
     stamp_error_s: 0.0        # Added to each image's stamp.
+    propeller_radius_m: 0.0   # 0 for none in view. Their tips reach sim.radius_m.
+    propeller_height_m: 0.03  # Above the lens.
+    legs: false
+    grass_height_m: 0.0
+    nan_for: nothing          # What gives NaN in place of +inf: nothing, sky, or far for all beyond range.
+    false_patches_per_s: 0.0  # Over the whole image; those on the sky show.

@@ -1,50 +1,14 @@
 import numpy as np
 import pytest
 from flight_rig import BOUNDS, poles
-from map_rig import CONFIG, NOW_NS, vehicle
+from map_rig import CONFIG, NOW_NS
+from sight_rig import Rig
 
-from uav_planner.core.camera import Mount
-from uav_planner.core.frames import quaternion_from_euler
-from uav_planner.core.messages import Cloud, DepthFrame, LocalMap, Phase
-from uav_planner.core.stage import Inputs
+from uav_planner.core.messages import Phase
 from uav_planner.core.voxels import DISTANCE_BITS, FREE_BIT, OCCUPIED
-from uav_planner.perception.cloud_buffer import CloudBuffer
-from uav_planner.perception.depth_image import pool_depth
 from uav_planner.sim import world_shapes
-from uav_planner.sim.depth_camera import DepthCamera
 from uav_planner.sim.world import World
 from uav_planner.sim.world_loader import load_world
-
-
-class Rig:
-    def __init__(self):
-        self.stage, self.now_ns, self.grid, self.cloud = CloudBuffer(CONFIG), NOW_NS, None, None
-
-    def look(self, world, position_m=(0, 0, 1.5), rpy=(0, 0, 0), frames=4, spoil=None, **changes):
-        camera, orientation = DepthCamera(CONFIG, world), quaternion_from_euler(*rpy)
-        for _ in range(frames):
-            self.now_ns += 33_000_000
-            state = vehicle(position_m, now_ns=self.now_ns, **changes)
-            depth_m = camera.capture(state.position_m, orientation, 0.0)
-            cells, pinhole = pool_depth(
-                spoil(depth_m) if spoil else depth_m, camera.intrinsics, CONFIG.camera
-            )
-            pose = Mount(CONFIG.camera).camera_pose(state.position_m, orientation)
-            frame = DepthFrame(self.now_ns, state.epoch, *pose, pinhole, cells)
-            for output in self.stage.step(self.now_ns, Inputs.of(state, frame)):
-                self.grid = output if isinstance(output, LocalMap) else self.grid
-                self.cloud = output if isinstance(output, Cloud) else self.cloud
-        return self
-
-    def byte(self, *point_m):
-        return self.grid.cells[tuple(np.floor(np.array(point_m) / 0.1).astype(int) - self.grid.origin_voxel)]
-
-    def state(self, *point_m):
-        byte = self.byte(*point_m)
-        return "free" if byte >= FREE_BIT else "occupied" if byte == OCCUPIED else "unknown"
-
-    def centres_m(self, mask):
-        return (np.argwhere(mask) + self.grid.origin_voxel + 0.5) * 0.1
 
 
 def test_free_occupied_and_unknown():

@@ -18,6 +18,7 @@ COMMANDS = {
     "sim-ros": "The same flight in real time, each stage a ROS 2 process of its own.",
     "console": "Serve the operator's web page, on a simulated vehicle.",
     "node": "Run one ROS 2 node. The launch files use this.",
+    "mask": "Mask the propellers and legs in view, from depth captured on the bench.",
     "bench": "Time the real-time stages on one core.",
     "train": "Train the planner's models and export them.",
     "eval": "Fly a suite of worlds and print the results.",

@@ -13,10 +13,8 @@ from uav_planner.core.documents import validate
 Count = TypeVar("Count", int, float)
 
 
-def add_settings(parser: argparse.ArgumentParser) -> None:
-    """The options that `config_from` reads."""
-    add = parser.add_argument
-    add(
+def add_config(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "--config",
         type=Path,
         action="append",
@@ -24,6 +22,12 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="laid over the defaults; repeatable",
     )
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """The options that `config_from` reads."""
+    add_config(parser)
+    add = parser.add_argument
     add("--max-speed", type=float, metavar="M_S", help="the speed limit")
     add("--planner", metavar="NAME", help="subpath (the default), non-segmented or greedy")
     add(

@@ -30,6 +30,7 @@ Singles3 = Annotated[NDArray[np.float32], Layout("float32", 3)]
 Ints1 = Annotated[NDArray[np.int64], Layout("int64", 1)]
 Ints2 = Annotated[NDArray[np.int64], Layout("int64", 2)]
 Bytes1 = Annotated[NDArray[np.uint8], Layout("uint8", 1)]
+Bytes2 = Annotated[NDArray[np.uint8], Layout("uint8", 2)]
 Bytes3 = Annotated[NDArray[np.uint8], Layout("uint8", 3)]
 
 OutFloats1 = Annotated[Floats, Layout("float64", 1, writable=True)]

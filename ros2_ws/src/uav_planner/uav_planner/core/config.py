@@ -19,6 +19,8 @@ from uav_planner.core.documents import (
 )
 from uav_planner.core.paths import CONFIG_DIR, MODELS_DIR
 
+_NOMINAL_RADIUS_M = 0.25  # The vehicle that the start cylinder's settings are stated for.
+
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _ViewAngle = Annotated[Number, Field(ge=20, le=150)]
 _MapSide = Annotated[int, Field(ge=24, le=400)]
@@ -65,6 +67,12 @@ class CameraConfig(Section):
     noise_per_m: NonNegative
     min_range_m: Positive
     trusted_range_m: Annotated[Number, Field(ge=2, le=40)]
+    airframe_mask: str
+
+    @property
+    def lens_range_m(self) -> float:
+        """A pooled depth up to this was -inf, which is put at the least range. It has room for rounding."""
+        return 1.001 * self.min_range_m
 
 
 class MapConfig(Section):
@@ -114,6 +122,7 @@ class SafetyConfig(Section):
     plan_timeout_s: Positive
     start_radius_m: Positive
     start_half_height_m: Positive
+    no_ceiling_below_m: Number | None
 
 
 class MissionConfig(Section):
@@ -187,6 +196,12 @@ class SimCameraConfig(Section):
     max_range_m: Annotated[Number, Field(gt=0, le=100)]
     mount_error_rpy_deg: Vector
     stamp_error_s: Annotated[Number, Field(ge=-1, le=1)]
+    propeller_radius_m: Annotated[Number, Field(ge=0, le=0.3)]
+    propeller_height_m: Annotated[Number, Field(ge=-0.3, le=0.3)]
+    legs: bool
+    grass_height_m: Annotated[Number, Field(ge=0, le=1)]
+    nan_for: Annotated[Literal["nothing", "sky", "far"], _AnyCase]
+    false_patches_per_s: Annotated[Number, Field(ge=0, le=300)]
 
 
 class SimConfig(Section):
@@ -221,6 +236,13 @@ class Config(Section):
     ros: RosConfig
     console: ConsoleConfig
     sim: SimConfig
+
+    @property
+    def start_cylinder_m(self) -> tuple[float, float]:
+        """The radius and half height of the space that is taken to be clear where the stack takes control."""
+        growth_m = max(self.vehicle.radius_m - _NOMINAL_RADIUS_M, 0.0)
+        # A taller body is wholly in view only further ahead: about twice as far as it is taller.
+        return self.safety.start_radius_m + 2 * growth_m, self.safety.start_half_height_m + growth_m
 
     def overlaid(self, changes: Mapping[str, Any], source: str | Path = "options") -> "Config":
         """A copy with `changes`, a nested mapping, laid over it. Errors name `source`."""

@@ -45,7 +45,7 @@ class DepthFrame:
     """A pooled depth image, cleared of strays, with the camera's pose at its capture.
 
     A cell holds its nearest surface: NaN if unknown, +inf if nothing is in range. A negative depth is a
-    surface among holes: it marks an obstacle, but shows no space to be free.
+    surface among holes: it marks an obstacle, but shows no space to be free. 0 is hidden by the airframe.
     """
 
     stamp_ns: int

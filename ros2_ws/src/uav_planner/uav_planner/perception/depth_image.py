@@ -12,6 +12,7 @@ from uav_planner.core.messages import DepthImage, Intrinsics
 
 CELL_FOCAL_PX = 88.0  # A cell then spans less than one 0.1 m voxel at 8 m.
 MAX_PIXELS = 4096 * 4096
+IMPLAUSIBLE_M = 100.0  # Beyond any depth camera; but in millimetres, as near as one measures.
 
 _PIXEL_TYPES = {"32fc1": "f4", "16uc1": "u2", "mono16": "u2"}
 _SKY = np.float32(1000.0)  # Finite stand-ins, which sort after every surface and survive sums.
@@ -32,7 +33,10 @@ def decode_depth_m(image: DepthImage) -> Singles2:
     """The image in metres. 16-bit images are in millimetres."""
     pixel_type = _PIXEL_TYPES.get(image.encoding.lower())
     if pixel_type is None:
-        raise InputError(f"depth encoding '{image.encoding:.40}' is not 32FC1, 16UC1 or mono16")
+        raise InputError(
+            f"depth encoding '{image.encoding:.40}' is not 32FC1, 16UC1 or mono16: "
+            "set ros.depth_topic to the measured depth, not to a picture of it"
+        )
     dtype = np.dtype((">" if image.big_endian else "<") + pixel_type)
     if not 0 < image.width * image.height <= MAX_PIXELS:
         raise InputError(f"the depth image is {image.width} x {image.height}; the limit is 16 megapixels")
@@ -47,6 +51,17 @@ def decode_depth_m(image: DepthImage) -> Singles2:
     if dtype.kind == "u":
         return pixels * np.float32(1e-3)
     return np.require(pixels, np.float32, ["C", "A"])
+
+
+def check_units(depth_m: Singles2) -> None:
+    """Millimetres taken for metres would show everything to be far away, and all space free."""
+    sample_m = depth_m[::16, ::16]
+    measured_m = sample_m[(sample_m > 0) & (sample_m < np.inf)]
+    if measured_m.size and (nearest_m := measured_m.min()) >= IMPLAUSIBLE_M:
+        raise InputError(
+            f"the nearest depth is {nearest_m:.0f} m, so the unit is wrong: "
+            "make the driver send 32FC1 in metres, or 16UC1 in millimetres"
+        )
 
 
 def pool_depth(depth_m: Singles2, lens: Intrinsics, camera: CameraConfig) -> tuple[Singles2, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache, partial
 
 from uav_planner.core.arrays import Floats
 from uav_planner.core.camera import Mount
@@ -11,7 +12,8 @@ from uav_planner.core.frames import blend_quaternions
 from uav_planner.core.messages import DepthFrame, DepthImage, DepthStatus, Intrinsics, VehicleState
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns, to_s
-from uav_planner.perception.depth_image import decode_depth_m, pool_depth
+from uav_planner.perception.airframe_mask import hidden_cells, read_mask
+from uav_planner.perception.depth_image import check_units, decode_depth_m, pool_depth
 
 MAX_POSE_GAP_NS = to_ns(0.15)  # Across a longer gap the attitude cannot be interpolated.
 CLOCK_SLACK_NS = to_ns(0.02)
@@ -24,6 +26,8 @@ class DepthIngest:
     def __init__(self, config: Config) -> None:
         self._camera = config.camera
         self._mount = Mount(config.camera)
+        # The mask on the frames' grid, which is worked out again only if their size changes.
+        self._hidden = lru_cache(1)(partial(hidden_cells, read_mask(config.camera)))
         self._timeout_ns = to_ns(config.safety.depth_timeout_s)
         self._poses: deque[VehicleState] = deque(maxlen=POSE_HISTORY)
         self._waiting: deque[DepthImage] = deque(maxlen=WAITING_IMAGES)  # For a pose newer than them.
@@ -62,7 +66,7 @@ class DepthIngest:
             raise InputError(f"depth images are stamped {to_s(age_ns):.2f} s ago: check the camera's clock")
         if image.stamp_ns > self._frame_ns:
             self._waiting.append(image)
-            self._problem = "there is no valid pose for the time of the depth images"
+            self._problem = "there is no valid pose for the time of the depth images: check PX4's odometry"
 
     def _next_frame(self, lens: Intrinsics | None) -> DepthFrame | None:
         image = None
@@ -71,8 +75,11 @@ class DepthIngest:
         if image is None or (pose := self._pose_at(image.stamp_ns)) is None:
             return None
         if lens is None:
-            raise InputError("no CameraInfo has arrived for the depth images")
-        cells, pinhole = pool_depth(decode_depth_m(image), lens, self._camera)
+            raise InputError("no CameraInfo has arrived for the depth images: check ros.camera_info_topic")
+        depth_m = decode_depth_m(image)
+        check_units(depth_m)
+        cells, pinhole = pool_depth(depth_m, lens, self._camera)
+        cells.put(self._hidden(cells.shape), 0)
         position_m, rotation = self._mount.camera_pose(*pose)
         return DepthFrame(image.stamp_ns, self._poses[-1].epoch, position_m, rotation, pinhole, cells)
 
@@ -93,5 +100,5 @@ class DepthIngest:
         if now_ns - self._frame_ns <= self._timeout_ns:
             return ""
         if now_ns - self._arrival_ns > self._timeout_ns:
-            return "no new depth image is arriving"
+            return "no new depth image is arriving: check the camera's cable and driver, and ros.depth_topic"
         return self._problem

@@ -7,6 +7,7 @@ import numpy as np
 
 from uav_planner.core.arrays import (
     Bytes1,
+    Bytes2,
     Floats1,
     Floats2,
     OutBytes1,
@@ -91,7 +92,10 @@ def _lower(out: OutSingles1, values: Singles1) -> None:
 
 @kernel
 def free_depths(depth_m: Singles2, view: View) -> Singles3:
-    """For each window radius, the depth in voxels up to which all cells of the window show free space."""
+    """For each window radius, the depth in voxels up to which all cells of the window show free space.
+
+    Cells that the airframe hides are left out, like those beyond the picture's edge.
+    """
     rows, columns = depth_m.shape
     windows = np.empty((_WINDOW_RADII.size, rows, columns), np.float32)
     flat, source = windows.reshape(_WINDOW_RADII.size, -1), depth_m.reshape(-1)
@@ -100,7 +104,7 @@ def free_depths(depth_m: Singles2, view: View) -> Singles3:
     furthest = np.float32(min(0.5 / max(float(noise), 1e-6), 1e3))
     base = flat[0]
     for i in range(source.size):
-        z = source[i] if source[i] > 0 else np.float32(0)
+        z = source[i] if source[i] > 0 else np.float32(np.inf if source[i] == 0 else 0)
         near = z if z < furthest else furthest
         base[i] = (z * (np.float32(1) - noise * near)) * per_voxel - np.float32(_FOOTPRINT_VOXELS)
     for level in range(1, _WINDOW_RADII.size):
@@ -144,8 +148,11 @@ def _view_box(view: View, rows: int, columns: int, reach: float) -> tuple[Floats
 
 
 @kernel
-def mark_misses(windows: Singles3, view: View, levels: OutBytes3, changed: OutBytes1) -> None:
-    """Lower each voxel in view that the camera sees wholly through."""
+def mark_misses(windows: Singles3, inset: Bytes2, view: View, levels: OutBytes3, changed: OutBytes1) -> None:
+    """Lower each voxel in view that the camera sees wholly through.
+
+    `inset` is each cell's distance from the nearest that is hidden or beyond the picture's edge.
+    """
     nx, ny, nz = levels.shape
     _, rows, columns = windows.shape
     fx, fy, cx, cy = view.pinhole_px
@@ -196,7 +203,7 @@ def mark_misses(windows: Singles3, view: View, levels: OutBytes3, changed: OutBy
                 if depth >= windows[window, v, u]:
                     continue
                 # What filled the voxel may be in a part of it that is out of the picture.
-                if level >= DOUBTED and min(u, v, columns - 1 - u, rows - 1 - v) < _WINDOW_RADII[window]:
+                if inset[v, u] <= (_WINDOW_RADII[window] if level >= DOUBTED else 0):
                     continue
                 levels[x, y, z] = _AFTER_MISS[level]
                 if level == OCCUPIED_FROM:

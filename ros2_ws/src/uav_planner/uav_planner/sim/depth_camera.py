@@ -1,6 +1,7 @@
 """A stereo depth camera, modelled on the ZED Mini, fixed to the vehicle's body."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -9,11 +10,14 @@ from uav_planner.core.camera import Mount
 from uav_planner.core.config import Config
 from uav_planner.core.jit import kernel
 from uav_planner.core.messages import Intrinsics
+from uav_planner.sim.depth_artefacts import Airframe, Grass, Sky
 from uav_planner.sim.world import World
 from uav_planner.sim.world_render import Renderer
-from uav_planner.sim.world_shapes import BLANK
+from uav_planner.sim.world_shapes import BLANK, box
 
 EDGE_PX = 3  # Stereo matches a textureless surface this far in from its outline.
+
+BENCH_IMAGES = 90
 
 _IN_FRONT = 1.1  # A neighbour this many times nearer hides the surface, and is no edge of it.
 _NOISE_POOL = 1 << 20  # Drawing each frame's noise afresh would cost more than rendering it.
@@ -35,6 +39,10 @@ class DepthCamera:
         self._noise_per_m = self._random.standard_normal(_NOISE_POOL, np.float32)
         self._noise_per_m *= model.noise_per_m
         self._noise_per_m[self._random.random(_NOISE_POOL, np.float32) < model.hole_share] = np.nan
+        lens, random = self.intrinsics, np.random.default_rng([config.seed, _NOISE_STREAM, 1])
+        self._sky = Sky(model, random) if model.nan_for != "nothing" or model.false_patches_per_s else None
+        self._grass = Grass(model, lens, random) if model.grass_height_m else None
+        self._airframe = Airframe(config.sim, lens, self._mount, random)
 
     def capture(self, position_m: Floats, orientation_wxyz: Floats, time_s: float) -> Singles2:
         """Depth along the optical axis, from the body's true pose.
@@ -42,13 +50,27 @@ class DepthCamera:
         As REP 118 has it: NaN is no measurement, +inf is beyond range and -inf is too near.
         """
         model = self._model
-        inverse_depth = self._renderer.render(*self._mount.camera_pose(position_m, orientation_wxyz), time_s)
+        lens_m, rotation = self._mount.camera_pose(position_m, orientation_wxyz)
+        inverse_depth = self._renderer.render(lens_m, rotation, time_s)
         depth_m = np.empty_like(inverse_depth)
         row_starts = self._random.integers(_NOISE_POOL - model.width, size=model.height)
         _measure(inverse_depth, self._noise_per_m, row_starts, model.min_range_m, model.max_range_m, depth_m)
         if self._any_textureless:
             _erase_textureless(inverse_depth, self._renderer.blank_ids(), depth_m)
+        if self._sky:
+            self._sky.draw(depth_m, inverse_depth)
+        if self._grass:
+            self._grass.draw(depth_m, inverse_depth, lens_m, rotation, time_s)
+        self._airframe.draw(depth_m)
         return depth_m
+
+
+def bench_images_m(config: Config) -> Iterator[Singles2]:
+    """A capture from the edge of a bench, indoors, facing a wall."""
+    indoors = config.overlaid({"sim": {"camera": {"grass_height_m": 0}}})
+    camera = DepthCamera(indoors, World("workshop", box((3, 0, 3), (0.2, 20, 6))))
+    for _ in range(BENCH_IMAGES):
+        yield camera.capture(np.array([0.0, 0.0, 1.0]), np.array([1.0, 0.0, 0.0, 0.0]), 0.0)
 
 
 @kernel
