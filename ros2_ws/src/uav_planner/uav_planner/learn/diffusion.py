@@ -7,10 +7,10 @@ from torch.nn import functional
 
 from uav_planner.core.config import Config
 from uav_planner.learn.denoiser import DDIM_LEVELS, NOISE_LEVELS, Denoiser, Problem, signal_and_noise
-from uav_planner.learn.examples import LATTICE_UNIT_M
+from uav_planner.learn.lattices import clearance_on, unpacked_lattice
 from uav_planner.learn.shards import Arrays
 from uav_planner.planning import refine
-from uav_planner.planning.window import LATTICE_CORNER_M, LATTICE_RANGE_M, LATTICE_STEP_M, WindowShape
+from uav_planner.planning.window import LATTICE_CORNER_M, WindowShape
 
 BATCH_WINDOWS = 48
 COST_FROM = 0.4  # The share of training after which samples are also charged the planner's cost.
@@ -26,7 +26,6 @@ class DiffusionLoss:
             torch.tensor(matrix, dtype=torch.float32, device=self._device) for matrix in shape.basis
         )
         self._max_slope = config.limits.climb_slope
-        self._lattice_m = LATTICE_STEP_M * (model.scale.new_tensor(shape.lattice) - 1)
 
     def __call__(self, progress: float) -> Tensor:
         problem, comfort_m, clean = self._batch()
@@ -58,8 +57,7 @@ class DiffusionLoss:
         batch["lattice"][:half] = batch["lattice"][:half].flip(2)
         batch["pins"][:half, ..., 1] *= -1
         batch["offsets"][:half, ..., 1] *= -1
-        lattice = batch["lattice"].float() * LATTICE_UNIT_M + LATTICE_RANGE_M[0]
-        problem = Problem(lattice, batch["chord"], batch["pins"], batch["pinned"])
+        problem = Problem(unpacked_lattice(batch["lattice"]), batch["chord"], batch["pins"], batch["pinned"])
         return problem, batch["comfort"], batch["offsets"] / self._model.scale
 
     def _excess_cost(self, problem: Problem, comfort_m: Tensor, offsets: Tensor) -> Tensor:
@@ -71,10 +69,7 @@ class DiffusionLoss:
         shape_cost = (offsets_m * (smooth @ offsets_m) * axis_weights).sum((2, 3))
 
         points_m = torch.stack(model.lattice_points(problem, offsets, self._value), dim=-1)
-        grid = (2 * (points_m - offsets.new_tensor(LATTICE_CORNER_M)) / self._lattice_m - 1).flip(-1)
-        spare_m = functional.grid_sample(
-            problem.lattice[:, None], grid[:, None], padding_mode="border", align_corners=True
-        )[:, 0, 0]
+        spare_m = clearance_on(problem.lattice, LATTICE_CORNER_M, points_m)
         tight_m = (refine.FIT_BUFFER_M - spare_m).relu()
 
         straight_m = functional.pad(problem.chord[:, :2, None], (0, 1)).flatten(1)[:, None, None, :3]

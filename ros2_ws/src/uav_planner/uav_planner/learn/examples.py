@@ -8,16 +8,16 @@ import numpy as np
 from uav_planner.core.config import Config
 from uav_planner.core.messages import VehicleState
 from uav_planner.learn.expert import expert_splines, seed_expert, smooth
+from uav_planner.learn.lattices import packed_lattice
 from uav_planner.learn.problems import random_windows, survey
 from uav_planner.learn.worlds import ScenarioOf
 from uav_planner.planning.field import Field
-from uav_planner.planning.window import COMFORT_RANGE_M, LATTICE_RANGE_M, SHAPES, Window
+from uav_planner.planning.window import COMFORT_RANGE_M, SHAPES, Window
 
 LABELS = 4  # For each window. They differ in comfort, and in the way round where two are about as good.
 WINDOWS_PER_MAP = 16
 EASY_SHARE = 0.12  # Of the random windows whose chord is already clear, this many are kept.
 COST_TEMPERATURE = 0.6
-LATTICE_UNIT_M = (LATTICE_RANGE_M[1] - LATTICE_RANGE_M[0]) / 255
 
 
 def label_flight(
@@ -39,9 +39,7 @@ def label_flight(
         if not smooth(field, window, shape, splines_m, comforts_m, slope)[1].all():
             return
         example = window.network_inputs(field, shape)
-        example["lattice"] = np.round((example["lattice"] - LATTICE_RANGE_M[0]) / LATTICE_UNIT_M).astype(
-            np.uint8
-        )
+        example["lattice"] = packed_lattice(example["lattice"])
         example["comfort"] = comforts_m.astype(np.float32)
         example["offsets"] = window.to_offsets(splines_m, shape.basis).astype(np.float32)
         for key, value in example.items():

@@ -21,7 +21,9 @@ def clearance_on(lattice: Tensor, corner_m: tuple[float, float, float], points_m
     """Trilinear values at (lattice, ..., xyz) points. For losses only: `grid_sample` does not export."""
     size_m = LATTICE_STEP_M * (points_m.new_tensor(lattice.shape[1:]) - 1)
     grid = (
-        (2 * (points_m - points_m.new_tensor(corner_m)) / size_m - 1).flip(-1).view(len(lattice), 1, 1, -1, 3)
+        (2 * (points_m - points_m.new_tensor(corner_m)) / size_m - 1)
+        .flip(-1)
+        .reshape(len(lattice), 1, 1, -1, 3)
     )
     values = functional.grid_sample(lattice[:, None], grid, padding_mode="border", align_corners=True)
     return values.view(points_m.shape[:-1])

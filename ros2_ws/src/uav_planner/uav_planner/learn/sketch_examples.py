@@ -74,7 +74,7 @@ def sights(
     """Up to `count` depth frames from poses in the field's fence, each with PATHS_PER_VIEW clear paths."""
     camera, mount = DepthCamera(config, world), Mount(config.camera)
     for position_m, yaw_rad, outlook in _poses(field, count, rng):
-        orientation = quaternion_from_euler(*rng.normal(0, 0.03, 2), yaw_rad)
+        orientation = quaternion_from_euler(rng.normal(0, 0.03), rng.normal(0, 0.03), yaw_rad)
         cells, pinhole = pool_depth(
             camera.capture(position_m, orientation, 0.0), camera.intrinsics, config.camera
         )

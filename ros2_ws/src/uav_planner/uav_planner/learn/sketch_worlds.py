@@ -1,5 +1,7 @@
 """Worlds for the sketch planner to learn in, and the true clearance in part of one."""
 
+from typing import Any
+
 import numpy as np
 
 from uav_planner.core.arrays import Floats1, Floats2, OutBytes3
@@ -19,7 +21,8 @@ _SOLID_VOXELS = 0.55  # From a voxel's centre to a surface: enough that no thin 
 def sketch_world(world_seed: int) -> World:
     """Rooms, clutter, gates, ladders or a forest, of random density."""
     rng = np.random.default_rng(world_seed)
-    density, size = rng.uniform(0.05, 0.2), {"length_m": 12.0, "width_m": 12.0}
+    density = rng.uniform(0.05, 0.2)
+    size: dict[str, Any] = {"length_m": 12.0, "width_m": 12.0}
     match world_seed % 8:
         case 0:
             door_m = rng.uniform(1.2, 2.0)
