@@ -62,7 +62,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--flights",
         type=between(int, 1, 100_000),
         metavar="N",
-        help="in each suite, in place of its own number; training steps for sketch-ablations, minutes for endurance",
+        help="in place of each suite's own number; steps for sketch-ablations, minutes for endurance",
     )
     add(
         "--pairs",

@@ -42,10 +42,10 @@ def endurance_row(config: Config, minutes: int, jobs: int) -> Row:
         "at_origin": near._asdict(),
     }
     result = (
-        f"{outcome} after {legs} legs; the process held {far[0].resident_mb:.0f} MB after {part_s / 60:g} minutes "
-        f"and {far[-1].resident_mb:.0f} MB at the end; in the last {part_s / 60:g} minutes it flew at "
-        f"{far[-1].mean_speed_m_s:.2f} m/s, {far[-1].tracking_rms_m * 1e3:.1f} mm RMS off its reference, against "
-        f"{near.mean_speed_m_s:.2f} m/s and {near.tracking_rms_m * 1e3:.1f} mm at the origin"
+        f"{outcome} after {legs} legs; the process held {far[0].resident_mb:.0f} MB after the first sixth "
+        f"and {far[-1].resident_mb:.0f} MB at the end; in the last sixth it flew at "
+        f"{far[-1].mean_speed_m_s:.2f} m/s, {far[-1].tracking_rms_m * 1e3:.1f} mm RMS off its reference, "
+        f"against {near.mean_speed_m_s:.2f} m/s and {near.tracking_rms_m * 1e3:.1f} mm at the origin"
     )
     check = f"{minutes} minutes to and fro through a forest, {math.hypot(*FAR_M) / 1e3:g} km from the origin"
     return Row(check, result, found | {"parts": [part._asdict() for part in far]})

@@ -20,6 +20,7 @@ from uav_planner.sim.world import World
 from uav_planner.sim.world_obstacles import seeded
 
 COURSE_M = 16.0
+TAKEOFF_SHARE, TAKEOFF_S = 0.15, 6.0
 RADII_M = (0.2, 0.45)
 SPEEDS_M_S = (2.0, 3.0, 4.0, 5.0, 5.0)
 MISMATCH = 0.2  # Of mass, and of each latency.
@@ -57,12 +58,17 @@ def faulty_flight(config: Config, seed: int) -> tuple[Scenario, Transport]:
             "stamp_error_s": STAMP_ERROR_S * float(random.choice([-1, 1])),
         },
     }
+    takeoff = random.random() < TAKEOFF_SHARE
     # No sooner than this can the course be flown, so every fault strikes on the way.
-    start_s = round(random.uniform(0, 1 + COURSE_M / config.limits.speed_m_s), 2)
+    start_s = round(random.uniform(0, 1 + TAKEOFF_S * takeoff + COURSE_M / config.limits.speed_m_s), 2)
     duration_s = round(random.uniform(0.1, 4), 2) if random.random() < 0.4 else np.inf
     fault = Fault(list(FaultKind)[random.integers(len(FaultKind))], start_s, duration_s)
     scenario = build_scenario(
-        short_course(seed), config.overlaid({"sim": truth}), faults=[fault], timeout_s=TIMEOUT_S
+        short_course(seed),
+        config.overlaid({"sim": truth}),
+        takeoff=takeoff,
+        faults=[fault],
+        timeout_s=TIMEOUT_S,
     )
     return scenario, Transport(delay_s=Transport().delay_s * latencies[3])
 

@@ -102,8 +102,9 @@ def hostile_row(config: Config, flights: int, jobs: int) -> Row:
         "top_speed_m_s": max((summary["max_speed_m_s"] for summary in summaries), default=math.nan),
     }
     result = (
-        f"{found['collided']} collided and {found['left_fence']} left the fence. The body came within "
-        f"{found['least_spare_m']:.2f} m of a surface, and the centre within {found['least_inside_fence_m']:.2f} m "
-        f"of the fence; a median {found['median_length_m']:.1f} m flown, at up to {found['top_speed_m_s']:.1f} m/s"
+        f"{found['collided']} collided and {found['left_fence']} left the fence. "
+        f"The body came within {found['least_spare_m']:.2f} m of a surface, "
+        f"and the centre within {found['least_inside_fence_m']:.2f} m of the fence; "
+        f"a median {found['median_length_m']:.1f} m flown, at up to {found['top_speed_m_s']:.1f} m/s"
     )
     return Row(f"{flights} flights on hostile plans", result, found | {"summaries": summaries})

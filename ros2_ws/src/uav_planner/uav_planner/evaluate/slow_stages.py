@@ -48,11 +48,8 @@ def slow_stages_row(config: Config, flights: int, jobs: int) -> Row:
         f"{found['collided']} collided; {found['arrived']} arrived; "
         f"the median top speed fell from {usual_m_s:.2f} to {slow_m_s:.2f} m/s"
     )
-    return Row(
-        f"{flights} flights with every stage {SLOWDOWN:g} times slower, limit {config.limits.speed_m_s:g} m/s",
-        result,
-        found,
-    )
+    limit = f"limit {config.limits.speed_m_s:g} m/s"
+    return Row(f"{flights} flights with every stage {SLOWDOWN:g} times slower, {limit}", result, found)
 
 
 def _both(config: Config, seed: int) -> list[dict[str, Any]]:
