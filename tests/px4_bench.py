@@ -107,7 +107,9 @@ class Bench:
 
     @property
     def commands(self):
-        return [(sent.command, sent.param1, sent.param2) for sent in self.sent_of(px4.VehicleCommand)]
+        return [
+            (each.command, each.param1, each.param2, each.param3) for each in self.sent_of(px4.VehicleCommand)
+        ]
 
     @property
     def moving(self):

@@ -96,9 +96,10 @@ def test_a_control_mode_that_has_stopped_coming_is_not_waited_for():
     assert bench.state.phase == Phase.PILOT and bench.step().state.phase == Phase.FLYING
 
 
-def test_a_first_control_mode_that_contradicts_the_status_ends_control():
+@pytest.mark.parametrize("begin", [lifting, flying])
+def test_a_first_control_mode_that_contradicts_the_status_ends_control(begin):
     for facts, why in [({"mode": NavState.POSITION}, MODE_CHANGED), ({"armed": False}, "PX4 disarmed")]:
-        bench = flying(muted=OPTIONAL).step(muted={px4.VehicleStatus}, **facts)
+        bench = begin(muted=OPTIONAL).step(muted={px4.VehicleStatus}, **facts)
         assert bench.state.reason == why and SETPOINT not in bench.kinds
 
 

@@ -26,7 +26,7 @@ from uav_planner.core.frames import yaw_of
 from uav_planner.core.messages import Action, Phase
 from uav_planner.px4.protocol import NavState
 
-DISARM = (400, 0, 0)
+DISARM = (400, 0, 0, 0)
 STILL = (0.0, 0.0, 0.0)
 FRAME_LOST = "PX4's estimator reset during a gap in the odometry, so the map and the goal are lost"
 FENCE_UNKNOWN = "the take-off point is not known, so neither is the geofence: land and disarm"
@@ -171,6 +171,10 @@ def test_the_origin_is_the_take_off_point_and_setpoints_are_in_px4s_frame():
     bench = lifting(FROM_TAKEOFF, position_m=(100.0, -50.0, 7.0))
     assert (*bench.state.position_m, *bench.state.start_position_m) == pytest.approx([0, 0, 0, 0, 0, 1.5])
     assert bench.sent_of(px4.TrajectorySetpoint)[0].position == pytest.approx([-50, 100, -7.8])
+
+
+def test_a_take_off_from_px4s_own_origin_knows_its_fence():
+    assert lifting(FROM_TAKEOFF, position_m=STILL).state.start_ns
 
 
 def test_the_origin_follows_a_vehicle_that_is_carried_but_not_the_noise():

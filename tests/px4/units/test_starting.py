@@ -26,7 +26,7 @@ from uav_planner.core import px4_messages as px4
 from uav_planner.core.messages import Action, Phase
 from uav_planner.px4.protocol import Ack, Command, NavState
 
-OFFBOARD, ARM, DISARM = (176, 1, 6), (400, 1, 0), (400, 0, 0)
+OFFBOARD, ARM, DISARM = (176, 1, 6, 0), (400, 1, 0, 0), (400, 0, 0, 0)
 CHECK_POSE = ": check PX4's estimator and the link"
 CHECK_LINK = ": check the link's baud rate, flow control and load"
 NO_READINESS = "the preflight node is silent: wait for it to start, or read its log"
@@ -204,7 +204,7 @@ def test_control_that_was_given_up_on_the_ground_is_not_resumed_by_a_take_off():
 def test_a_second_of_heartbeat_comes_first():
     bench = Bench().step().ask(Action.TAKE_OFF)
     assert bench.run(0.9).kinds == {px4.OffboardControlMode}
-    assert bench.step().commands == [OFFBOARD]
+    assert bench.step().commands == [OFFBOARD] and px4.OffboardControlMode in bench.kinds
     (command,) = bench.sent_of(px4.VehicleCommand)
     assert vars(command) == vars(
         px4.VehicleCommand(0, 176, 1.0, 6.0, 0.0, SYSTEM_ID, 1, SYSTEM_ID, 191, True)
