@@ -73,7 +73,7 @@ def test_the_command_refuses_bad_input_and_overwrites_nothing(tmp_path, capsys):
         (room(count=29), "needs at least 30"),
         (room(slice(None), slice(None), np.nan), "almost no depth"),
         (room(slice(30, 60), slice(20, 40), 0.3), "not the airframe"),
-        (room(slice(None), slice(45)), "30% of the picture"),
+        (room(slice(None), slice(61)), "40% of the picture"),
         (room(slice(15), slice(70, 90)), "of straight ahead"),
         ([*room(), np.ones((45, 80), np.float32)], "change size"),
     ],

@@ -53,9 +53,10 @@ def test_a_blank_ceiling_that_looks_like_sky_is_not_climbed_into():
 
 
 def test_field_report_25_a_wall_wider_than_the_view_ends_in_a_reported_stop():
-    result = flight([box((3.1, 0, 15), (0.2, 60, 30))], (6, 0, 1.5), config=IMPATIENT)
+    yard = Geofence(min_m=(-1, -1.5, 0), max_m=(8, 1.5, 2))
+    result = flight([box((3.1, 0, 15), (0.2, 60, 30))], (6, 0, 1.5), config=IMPATIENT, fence=yard)
     assert_ends(result, "stopped")
-    assert "from the goal: " in result.summary["reason"]
+    assert "no way to the goal" in result.summary["reason"]
 
 
 @pytest.mark.parametrize("camera", [{}, NAN_SKY])

@@ -45,10 +45,13 @@ def open_field_row(config: Config, flights: int, jobs: int) -> Row:
 
 
 def spoilt(config: Config, random: np.random.Generator) -> Config:
-    """The same vehicle, with a random airframe in view, in random grass, under a random sky."""
+    """The same vehicle, with a random airframe in view, in random grass, under a random sky.
+
+    The largest propellers hide about as much as `uav-planner mask` accepts.
+    """
     camera = {
-        "propeller_radius_m": config.sim.radius_m * random.uniform(0.34, 0.41),
-        "propeller_height_m": random.uniform(0.025, 0.04),
+        "propeller_radius_m": config.sim.radius_m * random.uniform(0.34, 0.4),
+        "propeller_height_m": random.uniform(0.029, 0.04),
         "legs": True,
         "grass_height_m": config.sim.radius_m + random.uniform(0.05, 0.3),
         "nan_for": str(random.choice(["sky", "far"])),

@@ -15,7 +15,7 @@ from uav_planner.perception.depth_image import pool_depth
 
 MIN_IMAGES = 30
 MARGIN_CELLS = 3  # About 2 degrees, for flexing arms, blur and the shadow beside each part.
-MAX_MASKED_SHARE = 0.25
+MAX_MASKED_SHARE = 1 / 3
 MIN_DEPTH_SHARE = 0.1
 
 _BEYOND_RADIUS_M = 0.05  # The airframe is what lies within this of the vehicle's sphere.
