@@ -4,19 +4,27 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 WITH_ROS := tests/ros/with_ros.sh
 APT_GET := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
 
-.PHONY: demo install test test-ros lint sim-ros messages chromium
+.PHONY: demo install test test-ros coverage mutants lint sim-ros messages chromium
 
 demo: .venv/.base
 	.venv/bin/uav-planner sim --world clutter:1 --max-speed 3 --out out/demo
 
 install: .venv/.all
 
-test: .venv/.all .venv-ros/.built chromium
+test: .venv/.all .venv-ros/.built chromium coverage
 	.venv/bin/pytest
 	$(WITH_ROS) python tests/ros/run.py
 
 test-ros: .venv-ros/.built
 	$(WITH_ROS) python tests/ros/run.py $(ARGS)
+
+# Kernels run as plain Python, or their branches could not be seen.
+coverage: .venv/.all
+	NUMBA_DISABLE_JIT=1 .venv/bin/coverage run -m pytest --quiet tests/safety/units tests/px4/units
+	.venv/bin/coverage report
+
+mutants: .venv/.all
+	.venv/bin/python tests/mutants.py $(ARGS)
 
 lint: .venv/.all
 	.venv/bin/ruff format --check .

@@ -197,6 +197,12 @@ def test_it_is_slow_near_the_start(from_start_m, wanted_m_s, allowed_m_s):
     assert status.limit is (Limit.UNSEEN_SPACE if allowed_m_s < min(wanted_m_s, 3) else Limit.NONE)
 
 
+def test_the_slow_start_reaches_further_for_a_larger_vehicle():
+    stage = SafetyFilter(CONFIG.overlaid({"vehicle": {"radius_m": 0.35}}))  # Its cylinder is 1.2 m.
+    _, status = step(stage, state=state_at(AT_REST, start_position_m=HERE_M + 0.95 * NORTH))
+    assert status.allowed_speed_m_s == 1
+
+
 def test_a_wall_that_is_not_what_slows_it_near_the_start_is_not_blamed():
     _, status = step(state=state_at(AT_REST, start_position_m=HERE_M), grid=walled(2))
     assert status.limit is Limit.UNSEEN_SPACE and np.isnan(status.blocked_at_m).all()
@@ -259,6 +265,14 @@ def test_when_no_new_stop_fits_it_brakes_harder_once_and_then_rides_that_out():
     assert HERE_M[0] < after.position_m[-1, 0] < before.position_m[-1, 0] - 0.2
     trajectory, status = step(stage, state=state, grid=walled(1.4))
     assert (trajectory, status.limit) == (None, Limit.NO_SOLUTION)
+
+
+def test_harder_braking_has_to_beat_the_very_end_of_the_last_stop(monkeypatch):
+    stage, state, ends_m = SafetyFilter(CONFIG), state_at(CRUISING), []
+    before, _ = step(stage, state=state)
+    monkeypatch.setattr(Certifier, "shorter_stop", lambda _, start, end_m, *rest: ends_m.append(end_m))
+    step(stage, state=state, grid=walled(1.4))
+    assert_allclose(ends_m, before.position_m[-1:])
 
 
 def test_the_polytope_of_a_trajectory_that_is_not_being_flown_is_not_braked_in():

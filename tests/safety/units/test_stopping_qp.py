@@ -138,6 +138,10 @@ def test_the_check_lets_a_vehicle_rest_on_a_plane():
     assert passes(np.zeros(9), box(0.0), STILL, STILL)
 
 
+def test_the_check_lets_a_vehicle_that_is_a_hair_outside_come_back_in():
+    assert passes(preferred(-EAST, STILL, STILL), np.array([[*EAST, -1e-4]]), -EAST, STILL)
+
+
 @pytest.mark.parametrize(("direction", "most"), [((0.6, -0.8, 0), 1.45), ((0, 0, -1), 1.02)])
 def test_the_check_bounds_every_acceleration_but_the_present_one(direction, most):
     direction, planes = np.array(direction, float), box()[:1]
@@ -155,6 +159,7 @@ def test_the_check_fails_nan_anywhere():
         assert not passes(np.where(np.arange(9) == spoilt, np.nan, preferred()), box()[:1])
 
 
+@pytest.mark.filterwarnings("error")
 def test_in_the_open_the_answer_is_the_preferred_stop(capfd):
     knots = StoppingQp(BRAKING).solve(TIMES_S, VELOCITY, NOW, WANTED, box())
     assert_is_a_stop_from((STILL, VELOCITY, NOW), knots, Motion.of(knots))
@@ -164,6 +169,12 @@ def test_in_the_open_the_answer_is_the_preferred_stop(capfd):
 
 def towards_a_wall(qp, distance_m):
     return qp.solve(TIMES_S, 2 * EAST, STILL, EAST, np.vstack([box(), [*EAST, distance_m]]))
+
+
+def test_the_solvers_work_is_bounded_in_iterations_so_that_a_tick_is_short_and_replays_alike():
+    settings = StoppingQp(BRAKING)._solver.settings
+    assert 0 < settings.adaptive_rho_interval < settings.max_iter <= 400
+    assert settings.time_limit > 1e6
 
 
 def test_a_wall_takes_acceleration_away_and_the_stop_ends_in_the_buffer():
