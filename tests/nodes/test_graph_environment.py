@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from uav_planner.cli.main import main
-from uav_planner.nodes.graph import flight_environment, sim_environment
+from uav_planner.nodes.graph import flight_environment, node_environment, sim_environment
 
 PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 
@@ -20,6 +20,21 @@ def test_the_flight_profile_does_not_reopen_a_closed_network(environ, has_networ
     profile = Path(flight_environment(environ)[PROFILE]).read_text()
     assert "<segment_size>16777216<" in profile
     assert ("UDPv4" in profile) == has_network
+
+
+@pytest.mark.parametrize("environ", [{}, {"ROS_LOCALHOST_ONLY": "1"}, sim_environment({})])
+def test_the_bridge_shares_no_memory_and_stays_on_a_closed_network(environ):
+    launched = {**environ, **flight_environment(environ)}
+    profile = Path(node_environment("px4_bridge", launched)[PROFILE]).read_text()
+    assert "SHM" not in profile
+    assert ("<interfaceWhiteList>" in profile) == bool(environ)
+    assert node_environment("planner", launched) == flight_environment(environ)
+
+
+@pytest.mark.parametrize("own", [{PROFILE: "mine.xml"}, {"RMW_IMPLEMENTATION": "rmw_cyclonedds_cpp"}])
+def test_the_bridge_keeps_to_the_users_own_dds(own):
+    environ = {"ROS_LOCALHOST_ONLY": "1", **own}
+    assert node_environment("px4_bridge", environ) == flight_environment(environ)
 
 
 def test_the_users_own_profile_is_kept_in_flight():

@@ -83,7 +83,9 @@ def test_a_killed_planner_ends_in_a_hover(start, tmp_path):
     assert process.returncode == 1, output + errors
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert (summary["outcome"], summary["nodes_that_died"]) == ("stopped", []), errors
-    assert summary["reason"].startswith("no usable plan"), errors
+    # The reason names the input that is missing at the last instant, which on a busy computer can be depth.
+    assert summary["reason"].startswith("no usable"), errors
+    assert summary["limit_shares"]["stale_plan"] > 0
 
 
 def test_the_vehicle_stops_for_every_killed_or_frozen_node_and_stays_when_it_returns(start, tmp_path):

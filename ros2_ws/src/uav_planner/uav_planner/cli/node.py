@@ -59,7 +59,7 @@ def _run_node(args: argparse.Namespace) -> int:
 
     from uav_planner.nodes.run_node import run_node
 
-    os.environ.update(graph.flight_environment())
+    os.environ.update(graph.node_environment(args.name))
     run_node(args.name, config_from(args), *([args.record] if args.name == graph.RECORDER else []))
     return 0
 

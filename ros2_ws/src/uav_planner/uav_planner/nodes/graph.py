@@ -30,9 +30,12 @@ SIM_DOMAIN_ID = 77  # PX4 and ROS default to 0.
 # Raising a priority takes privileges, so the rest give way to those that stop the vehicle.
 _URGENT = (BRIDGE, "safety_filter", "mission", "operator")
 _ONLOOKERS = ("views", "overlay", RECORDER)
+# The recorder reads from the bridge and from PX4's agent, so it could hold up either.
+_WITHOUT_SHARED_MEMORY = (BRIDGE, "mission", "operator", RECORDER)
 _RESTART_MARGIN_S = 1.0
 
 _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+_FAST_DDS = "rmw_fastrtps_cpp"
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 
 
@@ -46,7 +49,7 @@ def require_ros() -> None:
 
 
 def niceness(name: str) -> int:
-    return 0 if name in _URGENT else 10 if name in _ONLOOKERS else 3
+    return 0 if name in _URGENT else 6 if name in _ONLOOKERS else 2
 
 
 def restart_delay_s(config: Config) -> float:
@@ -82,16 +85,36 @@ def node_command(name: str, *options: str) -> list[str]:
 
 def flight_environment(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
     """The user's own DDS profile wins, and ours does not undo their choice to stay on this computer."""
-    local = environ.get("ROS_LOCALHOST_ONLY") == "1" or environ.get(_RANGE) == "LOCALHOST"
-    profile = CONFIG_DIR / ("fastdds_local.xml" if local else "fastdds.xml")
+    profile = CONFIG_DIR / ("fastdds_local.xml" if _is_local(environ) else "fastdds.xml")
     return {_PROFILE: environ.get(_PROFILE) or str(profile)}
+
+
+def node_environment(name: str, environ: Mapping[str, str] = os.environ) -> dict[str, str]:
+    """`flight_environment`, with UDP alone for some nodes, unless the user has set up DDS themselves."""
+    environment = flight_environment(environ)
+    profile = Path(environment[_PROFILE])
+    # By content: colcon installs a second copy, which the user is told to give to the camera's driver.
+    ours = profile.is_file() and profile.read_bytes() in map(Path.read_bytes, CONFIG_DIR.glob("fastdds*.xml"))
+    fast_dds = (environ.get("RMW_IMPLEMENTATION") or _FAST_DDS) == _FAST_DDS
+    if name not in _WITHOUT_SHARED_MEMORY or not (ours and fast_dds):
+        return environment
+    if not _is_local(environ):
+        return {_PROFILE: str(CONFIG_DIR / "fastdds_udp.xml")}
+    if environ.get("ROS_STATIC_PEERS") or environ.get("ROS_DISCOVERY_SERVER"):
+        return environment
+    local_profile = str(CONFIG_DIR / "fastdds_udp_local.xml")
+    return {_PROFILE: local_profile, _RANGE: "SYSTEM_DEFAULT", "ROS_LOCALHOST_ONLY": ""}
+
+
+def _is_local(environ: Mapping[str, str]) -> bool:
+    return environ.get("ROS_LOCALHOST_ONLY") == "1" or environ.get(_RANGE) == "LOCALHOST"
 
 
 def sim_environment(environ: Mapping[str, str] = os.environ) -> dict[str, str]:
     """Another domain, on this computer alone, whatever the shell has been set up for."""
     return {
         "ROS_DOMAIN_ID": str(SIM_DOMAIN_ID),
-        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        "RMW_IMPLEMENTATION": _FAST_DDS,
         _PROFILE: str(CONFIG_DIR / "fastdds_local.xml"),
         _RANGE: "LOCALHOST",
         "ROS_STATIC_PEERS": "",

@@ -87,7 +87,7 @@ class LinkMonitor:
         """The cause and its cure; empty if the link is sound."""
         if mismatch := next(self._mismatches(now_ns), ""):
             return f"{_MISMATCH}: {mismatch}; {_CURE}"
-        if missing := [kind for kind in self.absent(now_ns) if kind in REQUIRED]:
+        if missing := [kind for kind in REQUIRED if kind in self.absent(now_ns)]:
             return self._why_absent(self.names[missing[0]])
         if not any(self._is_heard(kind, now_ns) for kind in self._layouts):
             return "PX4's topics are offered, but all are silent: restart the XRCE-DDS agent, and then PX4"

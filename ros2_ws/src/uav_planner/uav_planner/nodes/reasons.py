@@ -21,7 +21,7 @@ from uav_planner.core.messages import (
 )
 from uav_planner.nodes.diagnostics import ERROR, OK, STALE, WARN, status
 
-LOGGED = ("vehicle", "task", "sketch", "PX4 link")  # The rest change too often for a terminal.
+LOGGED = ("vehicle", "task", "sketch")  # The rest change too often for a terminal.
 
 _FAULTS = (Limit.STALE_POSE, Limit.STALE_MAP, Limit.STALE_PLAN, Limit.NO_SOLUTION)
 

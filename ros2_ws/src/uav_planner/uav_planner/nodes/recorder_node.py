@@ -34,8 +34,7 @@ _LEFT_OUT = (DepthImage, Intrinsics, LocalMap, Cloud)
 
 class RecorderNode(SteadyNode):
     def __init__(self, config: Config, folder: Path) -> None:
-        self._written_ns = time.monotonic_ns()
-        self._recording = Recording(folder, config, self._written_ns, wall_offset_ns())
+        self._recording = Recording(folder, config, time.monotonic_ns(), wall_offset_ns())
         super().__init__(RECORDER)
         kinds = [kind for kind in (*STACK_KINDS, *px4_edge.TO_PX4) if kind not in _LEFT_OUT]
         topics = (
@@ -44,6 +43,7 @@ class RecorderNode(SteadyNode):
         self._inlets = [Inlet(self, topic, QUEUE_LIMIT) for topic in topics]
         self._px4 = Px4Inlets(self, config)
         self._diagnostics = Diagnostics(self)
+        self._written_ns = time.monotonic_ns()
         self._lost_s = 0.0
         self._told = ""
         self.every(WRITE_PERIOD_S, self._write)

@@ -43,10 +43,12 @@ class Supervisor:
         if process := self._running.get(name):
             process.send_signal(signal.SIGCONT)
         else:
+            # In a session of its own, a node does not hear the terminal's Ctrl-C while it is still importing.
             self._running[name] = subprocess.Popen(
                 self._commands[name],
                 stdin=subprocess.DEVNULL,
-                preexec_fn=partial(_detach, os.getpid()),
+                start_new_session=True,
+                preexec_fn=partial(_die_with, os.getpid()),
             )
 
     def kill(self, name: str) -> None:
@@ -63,10 +65,7 @@ class Supervisor:
         return [name for name, process in self._running.items() if process.poll() is not None]
 
 
-def _detach(parent: int) -> None:
-    # In a group of its own, a node does not hear the terminal's Ctrl-C while it is still importing. In a
-    # session of its own, Linux would schedule it apart from the others, and its niceness would do nothing.
-    os.setpgid(0, 0)
+def _die_with(parent: int) -> None:
     _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:  # It died before the line above.
         os._exit(1)
