@@ -7,9 +7,12 @@ import os
 
 import numpy as np
 import pytest
+from filter_rig import Flight, Space, moving, plan_through
+from map_rig import CONFIG
 from random_rig import random_flight, random_plan, with_surprise
 
 from uav_planner.core.messages import Limit
+from uav_planner.safety.safety_filter import SafetyFilter
 
 FLIGHTS = int(os.environ.get("INVARIANT_FLIGHTS", "30"))
 
@@ -71,3 +74,18 @@ def test_the_invariant_holds_as_obstacles_appear_the_vehicle_strays_and_plans_la
     flights = [fly_with_surprises(seed) for seed in range(FLIGHTS)]
     assert np.mean([travelled_m(flight) > 1 for flight in flights]) > 0.25
     assert np.mean([Limit.NO_SOLUTION in flight.limits for flight in flights]) > 0.25
+
+
+@pytest.mark.parametrize(
+    "belief",
+    [{"vehicle": {"radius_m": 0.2}}, {"geofence": {"max_m": [20, 0.55, 4]}}],
+    ids=["radius", "fence"],
+)
+def test_the_judge_catches_a_filter_that_is_five_centimetres_out(belief):
+    config = CONFIG.overlaid({"geofence": {"max_m": [20, 0.5, 4]}})
+    space = Space((-1, -2, 0), (5, 2, 3)).fill((-1, -2, 0), (5, -0.5, 3))
+    side_m = 0.55 if "geofence" in belief else -0.25
+    flight = Flight(config, space, moving((0, 0, 1.5)))
+    flight.stage = SafetyFilter(config.overlaid(belief))
+    with pytest.raises(AssertionError, match="too near"):
+        flight.fly(plan_through([(0, side_m, 1.5), (4, side_m, 1.5)]), 200)
