@@ -8,5 +8,6 @@ uint8 ACTION_TAKE_OFF=4
 uint8 ACTION_ENGAGE=5
 uint8 ACTION_LAND=6
 uint8 ACTION_FLY_SKETCH=7
+uint8 ACTION_KEEP=8
 uint8 action
 float64[] position_m

@@ -41,6 +41,7 @@ SUITES = {
     "sketch-ablations": Suite(3000, "ablations:ablations_row", ("work_dir",)),  # Training steps.
     "faults": Suite(1000, "faults:faults_row"),
     "hostile": Suite(200, "hostile:hostile_row"),
+    "link-loss": Suite(5, "link_loss:link_loss_row"),
     "slow-stages": Suite(30, "slow_stages:slow_stages_row"),
     "open-field": Suite(60, "open_field:open_field_row"),
     "endurance": Suite(60, "endurance:endurance_row"),  # Minutes.

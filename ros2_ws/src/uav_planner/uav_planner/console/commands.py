@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, RootModel
 from pydantic_core import from_json
 
-from uav_planner.core.documents import Number, Section, Vector, validate
+from uav_planner.core.documents import NonNegative, Number, Section, Vector, validate
 from uav_planner.core.errors import InputError
 
 MAX_MESSAGE_BYTES = 128_000
@@ -38,6 +38,7 @@ class Preview(Echo):
 class Fly(Echo):
     do: Literal["fly"]
     number: _Count
+    length_m: NonNegative = 0.0  # Of the preview, to fly; 0 for all.
 
 
 class GoTo(Echo):

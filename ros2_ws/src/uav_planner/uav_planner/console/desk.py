@@ -62,7 +62,7 @@ class Desk:
             if sketch is None or command.number != client.stroke_number or not len(sketch.path_m):
                 raise InputError("there is no previewed path to fly")
             client.sketch = None
-            self._start(sketch.stroke_id, Action.FLY_SKETCH, np.zeros(3), sketch.epoch)
+            self._start(sketch.stroke_id, Action.FLY_SKETCH, np.array([command.length_m, 0, 0]), sketch.epoch)
         elif isinstance(command, GoTo):
             self._start(self._new_id(), Action.GO_TO, np.array(command.position_m), command.epoch)
         elif command.do == "take_control":
@@ -97,10 +97,12 @@ class Desk:
             self._end_control(LINK_LOST)
 
     def insist(self) -> None:
-        """Cancel again if a dropped task still runs."""
+        """Renew the holder's task, so that it ends if this process dies. Cancel a dropped one again."""
         task = self._board.newest(Task)
         if task and task.status is TaskStatus.ACTIVE and task.request_id in self._dropped:
             self._cancel(task.request_id)
+        elif task and task.status is TaskStatus.ACTIVE and task.request_id in self._started:
+            self._publish(Request(task.request_id, Action.KEEP, np.zeros(3)))
 
     def why_dropped(self, task: Task) -> str:
         """The mission stage knows only that the operator cancelled."""

@@ -127,7 +127,8 @@ class Action(IntEnum):
     TAKE_OFF = 4  # Arm, and climb by position_m[2].
     ENGAGE = 5  # Take control of a vehicle that is already flying.
     LAND = 6
-    FLY_SKETCH = 7  # Fly the sketch whose stroke_id is request_id, waiting briefly if it is on its way.
+    FLY_SKETCH = 7  # The sketch whose stroke_id is request_id: its first position_m[0] metres, or all for 0.
+    KEEP = 8  # Its sender still watches that task. Once sent it must be repeated, or the task is cancelled.
 
 
 @dataclass(frozen=True, eq=False)

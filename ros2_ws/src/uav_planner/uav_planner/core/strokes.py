@@ -1,5 +1,6 @@
 """Strokes as operators give them: rows of (u, v), 0 to 1 from the image's top left, in drawing order."""
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,8 @@ from uav_planner.core.documents import Number, read_json, validate
 from uav_planner.core.errors import InputError
 
 MAX_STROKE_POINTS = 100_000
+MIN_FLIGHT_M = 0.5  # Less is not worth moving for.
+TURN_PATH_M = 0.01
 EDGE_SLACK = 0.02  # A point this far off the image is still on its edge.
 
 
@@ -29,6 +32,27 @@ def check_stroke(points_uv: Floats) -> None:
         raise InputError("the stroke has a point that is not a finite number")
     if not (np.abs(points_uv - 0.5) <= 0.5 + EDGE_SLACK).all(axis=1).any():
         raise InputError("the stroke lies off the image: u and v run from 0 to 1, and are not pixels")
+
+
+def turn_path_m(position_m: Floats, heading_rad: float) -> Floats:
+    """A sketch's path for a turn on the spot: too short to fly, but it has a direction."""
+    step_m = TURN_PATH_M * np.array([math.cos(heading_rad), math.sin(heading_rad), 0.0])
+    return np.array([position_m, position_m + step_m])
+
+
+def turn_heading_rad(path_m: Floats) -> float:
+    """Where such a path has the camera face; NaN for one that is to be flown."""
+    x, y, _ = path_m[-1] - path_m[0]
+    return math.atan2(y, x) if len(path_m) == 2 and math.hypot(x, y) < 2 * TURN_PATH_M else math.nan
+
+
+def shortened(path_m: Floats, length_m: float) -> Floats:
+    """The first `length_m` of a path, but no less than MIN_FLIGHT_M. All of it for 0."""
+    arc_m = np.r_[0, np.linalg.norm(np.diff(path_m, axis=0), axis=1).cumsum()]
+    if not length_m > 0 or max(length_m, MIN_FLIGHT_M) >= arc_m[-1]:
+        return path_m
+    at_m = np.linspace(0, max(length_m, MIN_FLIGHT_M), len(path_m))
+    return np.column_stack([np.interp(at_m, arc_m, along) for along in path_m.T])
 
 
 def read_stroke(path: Path) -> Floats:

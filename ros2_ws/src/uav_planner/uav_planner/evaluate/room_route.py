@@ -1,6 +1,6 @@
 """How a person standing in a room would cross it in a few strokes: a beam search on the true world.
 
-Each stroke is a smooth path of one fixed length, so the search also makes the last one end near the goal.
+Each stroke is a smooth path of one fixed length, and the last passes near the goal.
 """
 
 import itertools
@@ -17,24 +17,27 @@ from uav_planner.core.frames import yaw_matrix
 from uav_planner.core.viewpoint import bearings, directions
 from uav_planner.sim.world import World
 from uav_planner.sim.world_intents import LEVEL_RUN_M
-from uav_planner.sim.world_sketch_rooms import ROOM_CLEARANCE_M
 
 COMFORT_M = 0.7  # From the centre to a surface. Less is paid for.
-TIGHT_M = ROOM_CLEARANCE_M  # Less is the last resort.
+TIGHT_M = 0.52  # Less is the last resort.
 AIM_M = 0.5  # The last stroke is planned to end this near the goal.
 
+_VIEW_M = 0.7
 _CELL_M = 0.1
 _COARSE = 2  # Cells to one of the lattice on which distances to the goal are found.
 _STEPS = 15  # Of a path.
 _PATHS = 3000  # And their mirror images.
 _BEAM = 32
 _CHILDREN = 300  # Of each branch, before those that end alike are merged.
+_DESCENT_SHARE = 0.65  # Of the steepest. A stroke that ends lower still would be read as a flick.
 _OFF_IMAGE_SHARE = 0.15
 _EDGE_RAD = 0.3  # Over this angle, round the image's edge, a bearing becomes undrawable.
 # Costs, in which one stroke counts 1.
 _PER_TURN_RAD2 = 0.1
 _PER_RISE_M = 0.25
-_OFF_IMAGE = 2.0  # For a path that is wholly so.
+_OFF_IMAGE = 12.0  # For a path that is wholly so.
+_PER_BLOCKED_VIEW_M = 2.0  # Of clearance lacking just past a stroke's end, where the next must be drawn.
+_LAST_EFFORT = 2.0  # Extra for the last stroke, which has no other to make up for its error.
 _PER_CRAMPED_M2 = 8.0
 _PER_TIGHT_M = 60.0
 _PER_MISS_M2 = 1.5
@@ -62,6 +65,7 @@ class RoomRoute:
         self._cramp = _cramp(self._clearance_m)
         self._to_go_m = self._distances_to_goal_m()
         self._paths_m, self._turns_rad, self._efforts = _repertoire(config)
+        self._ends = directions(np.column_stack([self._turns_rad, np.zeros_like(self._turns_rad)]))
 
     def plan(self, position_m: Floats, yaw_rad: float, strokes: int) -> tuple[Floats, ...]:
         """At most this many paths in the world, end to end: to the goal, or else as near as can be."""
@@ -71,9 +75,11 @@ class RoomRoute:
             children = []
             for branch in beam:
                 paths_m = branch.position_m + self._paths_m @ yaw_matrix(branch.yaw_rad).T
-                cramp = self._look_up(self._cramp, paths_m[:, 1:]).mean(axis=1) * self._length_m
-                costs = branch.cost + 1 + self._efforts + cramp
-                ending, outlooks = (costs + rest for rest in self._rest_costs(paths_m[:, -1]))
+                cramps = self._look_up(self._cramp, paths_m[:, 1:]).cumsum(axis=1) * self._length_m / _STEPS
+                drawn = branch.cost + 1 + self._efforts
+                costs = drawn + cramps[:, -1] + self._blocked_view(paths_m[:, -1], branch.yaw_rad)
+                ending = drawn + _LAST_EFFORT * self._efforts + self._ending_costs(paths_m, cramps)
+                outlooks = costs + self._onward_costs(paths_m[:, -1])
                 if ending.min() < best_cost:
                     best_cost, best = ending.min(), (*branch.paths_m, paths_m[ending.argmin()])
                 picks = np.argsort(outlooks)[:_CHILDREN]
@@ -85,14 +91,24 @@ class RoomRoute:
             beam = _most_promising([child for child in children if child.cost + 1 < best_cost])
         return best
 
-    def _rest_costs(self, ends_m: Floats) -> tuple[Floats, Floats]:
-        """Of stopping at each point for good, and an estimate for going on from it."""
+    def length_to_goal_m(self, path_m: Floats) -> float:
+        """Along a path, to its point nearest the goal."""
+        return float(np.linalg.norm(path_m - self._goal_m, axis=1).argmin()) * self._length_m / _STEPS
+
+    def _ending_costs(self, paths_m: Floats, cramps: Floats) -> Floats:
+        """Of flying each path as far as its point nearest the goal, and stopping there for good."""
+        misses_m = np.linalg.norm(paths_m[:, 1:] - self._goal_m, axis=2)
+        miss_m, cramp = misses_m.min(axis=1), cramps[np.arange(len(cramps)), misses_m.argmin(axis=1)]
+        unfinished = _UNFINISHED * (1 + self._look_up(self._to_go_m, paths_m[:, -1], _COARSE))
+        return np.where(miss_m <= AIM_M, cramp + _PER_MISS_M2 * miss_m**2, cramps[:, -1] + unfinished)
+
+    def _onward_costs(self, ends_m: Floats) -> Floats:
         to_go_m = self._look_up(self._to_go_m, ends_m, _COARSE)
-        miss_m = np.linalg.norm(ends_m - self._goal_m, axis=1)
-        ending = np.where(miss_m <= AIM_M, _PER_MISS_M2 * miss_m**2, _UNFINISHED * (1 + to_go_m))
-        strokes = np.ceil((to_go_m - AIM_M) / self._length_m).clip(1)
-        slack_m = np.abs(strokes * self._length_m - to_go_m)
-        return ending, strokes + 0.3 * slack_m + 0.3 * to_go_m
+        return np.ceil((to_go_m - AIM_M) / self._length_m).clip(1) + 0.4 * to_go_m
+
+    def _blocked_view(self, ends_m: Floats, yaw_rad: float) -> Floats:
+        onward_m = ends_m + _VIEW_M * self._ends @ yaw_matrix(yaw_rad).T
+        return _PER_BLOCKED_VIEW_M * (TIGHT_M - self._look_up(self._clearance_m, onward_m)).clip(0)
 
     def _look_up(self, grid: Floats, points_m: Floats, coarse: int = 1) -> Floats:
         cells = np.rint((points_m - self._corner_m) / (_CELL_M * coarse)).astype(int)
@@ -142,6 +158,7 @@ def _repertoire(config: Config) -> tuple[Floats, Floats, Floats]:
 
     climbs = (shares * length_m > LEVEL_RUN_M) & (shares < random.uniform(0.6, 1.3, (_PATHS, 1)))
     steepness = random.uniform(-1, 1, (_PATHS, 1)) * (random.random((_PATHS, 1)) < 0.5)
+    steepness = np.maximum(steepness, -_DESCENT_SHARE)
     pitch_rad = math.radians(config.limits.climb_angle_deg) * steepness * climbs
     steps_m = directions(np.stack([heading_rad, pitch_rad], axis=-1)) * length_m / _STEPS
     paths_m = np.concatenate([np.zeros((_PATHS, 1, 3)), steps_m.cumsum(axis=1)], axis=1)

@@ -10,17 +10,17 @@ from uav_planner.core.config import Config
 from uav_planner.core.frames import yaw_matrix
 from uav_planner.core.polyline import resample
 from uav_planner.core.viewpoint import Viewpoint
-from uav_planner.evaluate.flights import suite_seeds
 from uav_planner.evaluate.room_route import RoomRoute
 from uav_planner.evaluate.stroke_flights import fly_strokes, replayable_summary, stroke_figures
 from uav_planner.planning.sketch.gesture import WAYPOINTS
 from uav_planner.sim.parallel import run_all
 from uav_planner.sim.stroke_styles import HELD_OUT_STYLE, draw_stroke
-from uav_planner.sim.strokes import StrokeRecord, StrokeScript
+from uav_planner.sim.strokes import Drawn, StrokeRecord, StrokeScript
 from uav_planner.sim.world import World
 from uav_planner.sim.world_generators import GENERATORS
 from uav_planner.sim.world_obstacles import seeded
 
+FIRST_SEED = 2000  # The operator was developed on rooms from 1000.
 MOST_STROKES = 4
 FINISH_M = 1.0
 
@@ -28,7 +28,10 @@ _DONE_M = FINISH_M - 0.05  # A hover wanders by a few centimetres after the oper
 
 
 class RoomOperator:
-    """Plans afresh from the true pose for each stroke. It never looks at a preview, so it discards none."""
+    """Plans afresh from the true pose for each stroke. It never looks at a preview, so it discards none.
+
+    It flies the last stroke only as far as the goal, as the console's length buttons allow.
+    """
 
     def __init__(self, world: World, config: Config, seed: int) -> None:
         assert world.goal_m is not None
@@ -38,13 +41,16 @@ class RoomOperator:
         self._random = seeded("hand", seed)
         self.meant_m: list[Floats] = []  # The path behind each stroke, in the world.
 
-    def draw(self, position_m: Floats, yaw_rad: float, earlier: Sequence[StrokeRecord]) -> Floats | None:
+    def draw(self, position_m: Floats, yaw_rad: float, earlier: Sequence[StrokeRecord]) -> Drawn | None:
         if math.dist(position_m, self._goal_m) <= _DONE_M:
             return None
-        path_m = self._route.plan(position_m, yaw_rad, MOST_STROKES - len(earlier))[0]
+        paths_m = self._route.plan(position_m, yaw_rad, MOST_STROKES - len(earlier))
+        path_m = paths_m[0]
         self.meant_m.append(path_m)
         ahead_m = resample((path_m - position_m) @ yaw_matrix(yaw_rad), WAYPOINTS)
-        return draw_stroke(HELD_OUT_STYLE, ahead_m, self._view, self._random)
+        points_uv = draw_stroke(HELD_OUT_STYLE, ahead_m, self._view, self._random)
+        is_last = len(paths_m) == 1
+        return Drawn(points_uv, self._route.length_to_goal_m(path_m) if is_last else 0.0)
 
 
 def fly_room(config: Config, kind: str, seed: int) -> dict[str, Any]:
@@ -61,7 +67,7 @@ def fly_room(config: Config, kind: str, seed: int) -> dict[str, Any]:
 
 
 def fly_rooms(config: Config, kind: str, count: int, jobs: int) -> dict[str, Any]:
-    summaries = run_all(partial(fly_room, config, kind), suite_seeds(count), jobs, kind)
+    summaries = run_all(partial(fly_room, config, kind), range(FIRST_SEED, FIRST_SEED + count), jobs, kind)
     return {
         **stroke_figures(summaries),
         "finished": sum(summary["finished"] for summary in summaries),

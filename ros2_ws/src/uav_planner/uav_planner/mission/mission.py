@@ -19,12 +19,15 @@ from uav_planner.core.messages import (
     VehicleState,
 )
 from uav_planner.core.stage import Inputs
+from uav_planner.core.strokes import shortened, turn_heading_rad
 from uav_planner.core.units import to_ns
 from uav_planner.mission.forced_landing import LOW_BATTERY, ForcedLanding
 from uav_planner.mission.sketch_watch import SketchWatch
+from uav_planner.mission.turn_watch import TurnWatch
 from uav_planner.mission.watch import GoalWatch
 
 SKETCH_WAIT_NS = to_ns(1.0)
+LEASE_NS = to_ns(1.5)
 KEPT_SKETCHES = 32
 
 _NOT_FLYING = {
@@ -47,6 +50,7 @@ class Mission:
         self._sketches: deque[Sketch] = deque(maxlen=KEPT_SKETCHES)
         self._awaited: Request | None = None  # A FLY_SKETCH whose sketch has yet to arrive.
         self._awaited_until_ns = 0
+        self._lease: tuple[int | None, int] = None, 0  # A request id, and when its task is cancelled.
         self._landing = ForcedLanding(config)
         self._end_is_news = False
         self._news: list[Task] = []
@@ -59,10 +63,12 @@ class Mission:
             self._follow(now_ns, state, inputs)
         self._sketches += inputs.queued(Sketch)
         for request in inputs.queued(Request):
-            if request.action is not Action.CANCEL:
+            if request.action not in (Action.CANCEL, Action.KEEP):
                 self._landing.overrule()
             self._obey(now_ns, request, state)
         self._begin_awaited(now_ns, state)
+        if self._lease[0] == self._task.request_id and now_ns > self._lease[1]:
+            self._end(TaskStatus.CANCELLED, "the console that started it has gone silent")
         for_bridge = self._mind_battery(now_ns, state, inputs.latest(LandingSpot)) if state else []
         return [*for_bridge, *self._news, self._report(now_ns, state)]
 
@@ -86,6 +92,8 @@ class Mission:
             self._drop_awaited(now_ns, "replaced by a newer stroke")
             self._awaited, self._awaited_until_ns = request, now_ns + SKETCH_WAIT_NS
             self._begin_awaited(now_ns, state)
+        elif request.action is Action.KEEP:
+            self._lease = request.request_id, now_ns + LEASE_NS
         elif request.action is Action.CANCEL:
             if self._awaited and request.request_id == self._awaited.request_id:
                 self._drop_awaited(now_ns, "cancelled by the operator")
@@ -134,8 +142,12 @@ class Mission:
         refusal = refusal or _sketch_refusal(sketch, state)
         self._replace_task(now_ns, request, state, "stroke", refusal)
         if state and sketch and not refusal:
-            self._task = replace(self._task, goal_m=sketch.path_m[-1], path_m=sketch.path_m)
-            self._watch = SketchWatch(self._config, self._task, state, sketch.reason)
+            path_m = shortened(sketch.path_m, max(request.position_m[:1], default=0.0))
+            self._task = replace(self._task, goal_m=path_m[-1], path_m=path_m)
+            watch = SketchWatch if math.isnan(turn_heading_rad(sketch.path_m)) else TurnWatch
+            self._watch = watch(
+                self._config, self._task, state, sketch.reason if path_m is sketch.path_m else ""
+            )
 
     def _drop_awaited(self, now_ns: int, reason: str) -> None:
         """It never became the task, but its sender waits to hear how it ended."""

@@ -9,10 +9,13 @@ from uav_planner.px4.odometry import Odometry
 from uav_planner.px4.pose_watch import PoseWatch
 from uav_planner.px4.telemetry import Telemetry
 
+# Of the reserve. Above this the mission stage lands, through a column that has been seen to be free.
+BLIND_LANDING_SHARE = 0.8
+
 
 class Senses:
     def __init__(self, config: Config) -> None:
-        self.telemetry = Telemetry(config.px4.battery_reserve)
+        self.telemetry = Telemetry(BLIND_LANDING_SHARE * config.px4.battery_reserve)
         self.odometry = Odometry(config.safety.pose_timeout_s)
         self.pose = PoseWatch(config, self.telemetry, self.odometry)
         self.ground = Ground(config, self.telemetry, self.odometry)

@@ -25,7 +25,6 @@ from uav_planner.core.messages import (
 )
 from uav_planner.core.polyline import arc_lengths, project
 from uav_planner.core.stage import Inputs
-from uav_planner.core.start import start_cylinder
 from uav_planner.core.trajectory import Reference, sample
 from uav_planner.core.units import to_ns, to_s
 from uav_planner.core.voxels import OCCUPIED
@@ -90,7 +89,7 @@ class SafetyFilter:
         self._certifier, self._heading = Certifier(config), Heading(config)
         self._last: Trajectory | None = None
         self._error_m, self._map_age_s = np.zeros(3), 0.0
-        self._start_m = START_SHARE * start_cylinder(config).radius_m
+        self._start_m = START_SHARE * config.start_cylinder_m[0]
 
     def step(self, now_ns: int, inputs: Inputs) -> Sequence[object]:
         state, grid, plan = inputs.latest(VehicleState), inputs.latest(LocalMap), inputs.latest(Plan)

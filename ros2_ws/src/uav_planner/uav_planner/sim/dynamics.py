@@ -15,10 +15,11 @@ POSITION, VELOCITY, ATTITUDE, RATES, MOTORS, ON_GROUND, WORST_TOUCHDOWN = 0, 3, 
 BODY_SIZE = 19
 
 # The same for its surroundings and build.
-WIND, DRAG, MOTOR_LAG, RADIUS = 0, 3, 4, 5
+WIND, DRAG, MOTOR_LAG, RADIUS, HOVER_THROTTLE = 0, 3, 4, 5, 6
 
 TRUE_HOVER_THROTTLE = 0.45  # Not PX4's assumed 0.5: it has to find out, as on a real vehicle.
-MOTOR_THRUST_M_S2 = GRAVITY_M_S2 / (4 * TRUE_HOVER_THROTTLE)
+MOTOR_THRUST_M_S2 = GRAVITY_M_S2 / (4 * TRUE_HOVER_THROTTLE)  # What the rate loop is tuned for.
+HOVER_THROTTLE_RANGE = (0.3, 0.65)  # With a true mass other than the configured one.
 MOTOR_OFFSET_M = 0.12  # Along x and along y: a 340 mm X frame.
 TORQUE_PER_THRUST_M = 0.02
 TILT_INERTIA_M2, YAW_INERTIA_M2 = 0.010, 0.018
@@ -67,7 +68,7 @@ def advance_body(body: OutFloats1, throttles: Floats1, setting: Floats1, dt_s: f
     thrust = roll = pitch = yaw = 0.0
     for motor in range(4):
         body[MOTORS + motor] += response * (throttles[motor] - body[MOTORS + motor])
-        force = MOTOR_THRUST_M_S2 * body[MOTORS + motor]
+        force = GRAVITY_M_S2 / (4 * setting[HOVER_THROTTLE]) * body[MOTORS + motor]
         thrust += force
         roll += ROLL_SIGNS[motor] * MOTOR_OFFSET_M * force
         pitch += PITCH_SIGNS[motor] * MOTOR_OFFSET_M * force

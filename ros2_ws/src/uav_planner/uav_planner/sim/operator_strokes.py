@@ -59,17 +59,17 @@ class StrokeOperator(Operator):
 
     def _draw(self) -> None:
         position_m = self._judge.position_m.copy()
-        points_uv = self._script.draw(position_m, self._judge.yaw_rad, self.strokes)
-        if points_uv is None:
+        drawn = self._script.draw(position_m, self._judge.yaw_rad, self.strokes)
+        if drawn is None:
             self._conclude()
         else:
-            self.strokes.append(StrokeRecord(points_uv, self._time_s, position_m))
+            self.strokes.append(StrokeRecord(drawn.points_uv, self._time_s, position_m, drawn.length_m))
             self._turn_to(self._fly_stroke)
 
     def _fly_stroke(self, state: VehicleState, task: Task) -> None:
         stroke = self.strokes[-1]
         if not self._answers(task):
-            if self._ask(Action.FLY_SKETCH, np.zeros(3), STROKE_REPEAT_S):
+            if self._ask(Action.FLY_SKETCH, np.array([stroke.asked_length_m, 0, 0]), STROKE_REPEAT_S):
                 self._outbox.insert(0, Stroke(self._request_id, self._frame_stamp_ns, stroke.points_uv))
             self._lose_patience("the mission stage did not answer")
             return

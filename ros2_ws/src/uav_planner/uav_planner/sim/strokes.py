@@ -17,6 +17,7 @@ class StrokeRecord:
     points_uv: Floats
     drawn_s: float
     position_m: Floats  # Of the true vehicle, when it was last observed.
+    asked_length_m: float = 0.0
     preview_m: Floats = field(default_factory=lambda: np.empty((0, 3)))
     arrived: bool = False
     reason: str = ""  # Why it was cut short, or why it failed.
@@ -40,6 +41,7 @@ class StrokeRecord:
     def figures(self) -> dict[str, Any]:
         return {
             "drawn_s": self.drawn_s,
+            "asked_length_m": self.asked_length_m,
             "arrived": self.arrived,
             "reason": self.reason,
             "preview_length_m": float(arc_lengths(self.preview_m).max(initial=0.0)),
@@ -50,18 +52,23 @@ class StrokeRecord:
         }
 
 
+class Drawn(NamedTuple):
+    points_uv: Floats
+    length_m: float = 0.0  # Of its path, to fly; 0 for all.
+
+
 class StrokeScript(NamedTuple):
     """`draw(position_m, yaw_rad, earlier)` is given the true pose, and returns the next stroke or None."""
 
-    draw: Callable[[Floats, float, Sequence[StrokeRecord]], Floats | None]
+    draw: Callable[[Floats, float, Sequence[StrokeRecord]], Drawn | None]
     most_strokes: int
 
     @classmethod
     def of(cls, strokes_uv: Sequence[Floats]) -> "StrokeScript":
         """These in turn, up to the first that fails: the rest were meant for another place."""
 
-        def draw(position_m: Floats, yaw_rad: float, earlier: Sequence[StrokeRecord]) -> Floats | None:
-            return None if earlier and not earlier[-1].arrived else strokes_uv[len(earlier)]
+        def draw(position_m: Floats, yaw_rad: float, earlier: Sequence[StrokeRecord]) -> Drawn | None:
+            return None if earlier and not earlier[-1].arrived else Drawn(strokes_uv[len(earlier)])
 
         return cls(draw, len(strokes_uv))
 

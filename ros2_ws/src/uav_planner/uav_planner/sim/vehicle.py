@@ -70,14 +70,17 @@ class SimulatedVehicle:
 
     def __init__(self, config: Config, position_m: Floats, yaw_rad: float, *, airborne: bool) -> None:
         sim = config.sim
-        self._setting = np.array([0.0, 0.0, 0.0, sim.drag_per_s, sim.motor_lag_s, sim.radius_m])
+        # The motors suit the configured mass, so a heavier vehicle has less thrust to spare.
+        overload = sim.mass_kg / config.vehicle.mass_kg
+        hover = np.clip(dynamics.TRUE_HOVER_THROTTLE * overload, *dynamics.HOVER_THROTTLE_RANGE)
+        self._setting = np.array([0.0, 0.0, 0.0, sim.drag_per_s, sim.motor_lag_s, sim.radius_m, hover])
         self._body = np.zeros(dynamics.BODY_SIZE)
         self._body[POSITION:VELOCITY] = swap_world(np.asarray(position_m, dtype=float))
         self._body[ATTITUDE:RATES] = swap_orientation(quaternion_from_euler(0.0, 0.0, yaw_rad))
         self._memory = np.zeros(control.MEMORY_SIZE)
         if airborne:
-            self._body[MOTORS:ON_GROUND] = dynamics.TRUE_HOVER_THROTTLE
-            self._memory[[control.THRUST, control.HOVER_THRUST]] = dynamics.TRUE_HOVER_THROTTLE
+            self._body[MOTORS:ON_GROUND] = hover
+            self._memory[[control.THRUST, control.HOVER_THRUST]] = hover
             self._memory[control.WANTED_ATTITUDE : control.WANTED_YAW_RATE] = self._body[ATTITUDE:RATES]
         else:
             self._body[[POSITION + 2, ON_GROUND]] = -sim.radius_m, 1.0

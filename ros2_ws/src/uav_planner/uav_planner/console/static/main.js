@@ -4,7 +4,7 @@ import { DepthView } from "./depth_view.js";
 import { element, write } from "./dom.js";
 import { Flying } from "./flying.js";
 import { Link } from "./link.js";
-import { question } from "./offers.js";
+import { question, resized } from "./offers.js";
 import { setButtons, writeFigures, writeWords } from "./panel.js";
 import { Pen } from "./pen.js";
 import { Practice } from "./practice.js";
@@ -195,6 +195,8 @@ class App {
         this.link.send(...this.offer.command);
         this.setOffer(null);
       },
+      shorter: () => this.setOffer(resized(this.offer, -0.5)),
+      longer: () => this.setOffer(resized(this.offer, 0.5)),
       discard: () => this.setOffer(null),
       raise: () => this.flying.raiseGoal(GOAL_STEP_M),
       lower: () => this.flying.raiseGoal(-GOAL_STEP_M),

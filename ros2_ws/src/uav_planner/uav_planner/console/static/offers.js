@@ -7,6 +7,7 @@ import { unpackCandidates, unpackPath } from "./unpack.js";
 
 const QUESTION_MS = 8000;
 const ANSWER_MS = 5000;
+const SHORTEST_M = 0.5;
 
 export const question = (text, verb, command) => ({
   text,
@@ -28,13 +29,27 @@ export function sketchOffer({ frame, frozenMs, stroke, number }, { path, candida
   const pathM = unpackPath(path);
   const offer = { frame, frozenMs, stroke, verb: "Fly", pathM, candidates: unpackCandidates(candidates) };
   if (!pathM.length) return { ...offer, text: `No path: ${reason}`, level: "error" };
-  const lengthM = pathM.slice(1).reduce((sum, pointM, i) => sum + distanceM(pointM, pathM[i]), 0);
-  const summary = `${lengthM.toFixed(1)} m, ${climbText(pathM.at(-1)[2] - pathM[0][2])}`;
-  const text = reason
-    ? `Path of ${summary}. ${reason[0].toUpperCase()}${reason.slice(1)}`
-    : `Path of ${summary}`;
-  return { ...offer, text, level: reason ? "warn" : "good", command: ["fly", { number }] };
+  if (pathM.length === 2) {
+    return { ...offer, verb: "Turn", text: `No path: ${reason}`, level: "warn", command: ["fly", { number }] };
+  }
+  return resized({ ...offer, number, reason, wholeM: pathM }, 0);
 }
+
+// A sketch's offer, with about `changeM` more of its path.
+export function resized(offer, changeM) {
+  const { wholeM, number, reason } = offer;
+  const stepM = lengthOf(wholeM) / (wholeM.length - 1);
+  const wanted = offer.pathM.length + Math.round(changeM / stepM);
+  const pathM = wholeM.slice(0, Math.max(wanted, Math.ceil(SHORTEST_M / stepM) + 1));
+  const isWhole = pathM.length === wholeM.length;
+  const summary = `Path of ${lengthOf(pathM).toFixed(1)} m, ${climbText(pathM.at(-1)[2] - pathM[0][2])}`;
+  const isCut = isWhole && reason;
+  const text = isCut ? `${summary}. ${reason[0].toUpperCase()}${reason.slice(1)}` : summary;
+  const command = ["fly", { number, length_m: isWhole ? 0 : lengthOf(pathM) }];
+  return { ...offer, pathM, text, level: isCut ? "warn" : "good", command };
+}
+
+const lengthOf = (pathM) => pathM.slice(1).reduce((sum, pointM, i) => sum + distanceM(pointM, pathM[i]), 0);
 
 export function goalOffer(goalM, fromM, epoch, [low, high]) {
   const offer = { goalM, fromM, epoch, verb: "Fly" };

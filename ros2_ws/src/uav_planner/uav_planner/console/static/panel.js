@@ -80,6 +80,7 @@ export function setButtons(status, offer, isPractising) {
 
   element("choices").hidden = !offer;
   element("lower").hidden = element("raise").hidden = !offer?.goalM;
+  element("shorter").hidden = element("longer").hidden = !offer?.wholeM;
   element("confirm").disabled = !offer?.command;
   write(element("confirm"), offer?.verb ?? "");
 }

@@ -17,7 +17,7 @@ FOOT_RAD = math.radians(-27)  # Every stroke is made to rise from here: the bott
 NEAR_BOTTOM_V = 0.85
 RETURN_SHARE = 0.65  # Of the way from a stroke's top down to the bottom edge.
 MIN_RETURN_V = 0.04
-FLICK_TOP_V, FLICK_WIDTH_U = 0.76, 0.2
+FLICK_TOP_V, FLICK_WIDTH_U = 0.79, 0.2
 
 _LEAST_STEP = 0.015  # Of the image's height.
 _SMOOTHING_POINTS = 3.0

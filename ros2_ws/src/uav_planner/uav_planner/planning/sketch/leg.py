@@ -10,6 +10,7 @@ from uav_planner.core.config import Config
 from uav_planner.core.messages import Candidates, FilterStatus, LocalMap, Plan, Task, VehicleState
 from uav_planner.core.polyline import arc_lengths, points_at, project, resample
 from uav_planner.core.spline import spline_fit
+from uav_planner.core.strokes import turn_heading_rad
 from uav_planner.core.units import to_ns
 from uav_planner.planning.approach import MOVING_M_S
 from uav_planner.planning.field import Field, clearances_m, planning_field
@@ -55,7 +56,8 @@ class SketchLeg:
         if awaits_selector(now_ns, self._offered_ns, plan):
             return None
         self._glance = self._glance or Glance(self._config, grid, state, self.task.path_m)
-        look_rad = self._glance.look_rad(now_ns, state)
+        turn_rad = turn_heading_rad(self.task.path_m)
+        look_rad = self._glance.look_rad(now_ns, state) if math.isnan(turn_rad) else turn_rad
         stalled = self._stalls.note(now_ns, state, status)
         field = planning_field(grid, self._config, self._stalls.blind_spots(now_ns, grid, state))
         looking = math.isfinite(look_rad)

@@ -1,5 +1,6 @@
 """The stage that answers each stroke with the path that it means. It moves nothing."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from uav_planner.core.errors import InputError
 from uav_planner.core.messages import DepthFrame, LocalMap, Phase, Sketch, SketchAdapter, Stroke, VehicleState
 from uav_planner.core.polyline import arc_lengths
 from uav_planner.core.stage import Inputs
-from uav_planner.core.strokes import check_stroke
+from uav_planner.core.strokes import MIN_FLIGHT_M, check_stroke, turn_path_m
 from uav_planner.core.viewpoint import Viewpoint, directions
 from uav_planner.planning.field import blind_spots, planning_field
 from uav_planner.planning.selector import Selector
@@ -23,7 +24,7 @@ from uav_planner.planning.sketch.leg import TOO_FAR, joining
 from uav_planner.planning.sketch.offers import POINTS, OfferMaker
 from uav_planner.planning.sketch.scene import scene_of
 
-MIN_LENGTH_M = 0.5  # Less is not worth moving for.
+MIN_TURN_RAD, MAX_TURN_RAD = math.radians(30), math.radians(150)
 MAX_STRAY_SHARE = 0.4  # Of the path's length.
 MIN_DEPTH_SHARE = 0.02  # Of the image.
 STROKES_PER_STEP = 4  # The newest are answered, and the rest refused.
@@ -88,22 +89,36 @@ class Sketcher:
             rng=rng,
         )
         path_m = self._selector.pick(candidates, state, candidates.paths_m[0, -1]).path_m
-        length_m, reason = arc_lengths(path_m)[-1], candidates.reason
-        if joining(path_m, state.reference_position_m) is None:
-            path_m, reason = sketch.path_m, TOO_FAR
-        elif length_m < MIN_LENGTH_M:
-            path_m, reason = sketch.path_m, f"none of the stroke can be flown: {reason or 'there is no room'}"
-        elif reason:
-            reason = f"cut short at {length_m:.1f} m: {reason}"
+        path_m, reason = _what_to_fly(path_m, candidates.reason, state, view, float(projection_rad[-1, 0]))
         return replace(
             sketch,
             frame_stamp_ns=drawn_on.stamp_ns,
             stroke_uv=gesture.stroke_uv,
             candidates_m=candidates.paths_m,
-            clear=candidates.clear * np.uint8(len(path_m) > 0),
+            clear=candidates.clear * np.uint8(len(path_m) == POINTS),
             path_m=path_m,
             reason=reason,
         )
+
+
+def _what_to_fly(
+    path_m: Floats, why_cut: str, state: VehicleState, view: Viewpoint, aside_rad: float
+) -> tuple[Floats, str]:
+    """The chosen path, a turn on the spot, or nothing; with a reason unless that is the whole stroke."""
+    length_m, nothing = arc_lengths(path_m)[-1], np.empty((0, 3))
+    if joining(path_m, state.reference_position_m) is None:
+        return nothing, TOO_FAR
+    if length_m >= MIN_FLIGHT_M:
+        return path_m, why_cut and f"cut short at {length_m:.1f} m: {why_cut}"
+    reason = f"none of the stroke can be flown: {why_cut or 'there is no room'}"
+    if abs(aside_rad) < MIN_TURN_RAD:
+        return nothing, reason
+    # Or a vehicle that has stopped with its nose to a wall could never be drawn away from it.
+    aside_rad = min(max(aside_rad, -MAX_TURN_RAD), MAX_TURN_RAD)
+    x, y, _ = view.odom_from_sketch[:, 0]
+    turn = f"{abs(math.degrees(aside_rad)):.0f}° {'left' if aside_rad > 0 else 'right'}"
+    path_m = turn_path_m(state.reference_position_m, math.atan2(y, x) + aside_rad)
+    return path_m, f"{reason}; it only turns {turn}, to look that way"
 
 
 def _unanswered(now_ns: int, epoch: int, stroke: Stroke) -> Sketch:
