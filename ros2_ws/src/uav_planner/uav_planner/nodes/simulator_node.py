@@ -8,7 +8,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray
 
 from uav_planner.core.errors import InputError
-from uav_planner.core.messages import Task, TaskStatus, VehicleState
+from uav_planner.core.messages import Phase, Task, TaskStatus, VehicleState
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns
 from uav_planner.nodes import diagnostics
@@ -27,7 +27,7 @@ from uav_planner.sim.scenario import Scenario
 from uav_planner.sim.simulator import FINAL_REST_S, SIMULATOR, FlightResult, Outcome, Simulator
 
 START_TIMEOUT_S = 120.0
-MISSION_SILENCE_NS = to_ns(2.0)
+SILENCE_NS = to_ns(2.0)
 
 OnProgress = Callable[[float, float], None]  # The flight time, and the share of the course.
 
@@ -107,7 +107,8 @@ class SimulatorNode(StageNode):
         if self._awaited:
             return []
         simulator, exercise = self._simulator, self._exercise
-        outputs = simulator.step(now_ns, inputs if exercise else self._mind_mission(now_ns, inputs))
+        heard = _mind_bridge(now_ns, inputs)
+        outputs = simulator.step(now_ns, heard if exercise else self._mind_mission(now_ns, heard))
         if not self._scenario.piloted:  # A piloted flight has no summary, and no end to its gaps.
             self._gaps.update(inputs.latest(VehicleState))
         if self._schedule:
@@ -115,7 +116,7 @@ class SimulatorNode(StageNode):
         if self._hostile:
             self._hostile.step(now_ns, inputs.latest(Task))
         if exercise:
-            outputs += exercise.step(inputs)
+            outputs += exercise.step(heard)
         if self._on_progress:
             self._on_progress(simulator.time_s, (exercise or simulator).progress)
         return outputs
@@ -135,7 +136,7 @@ class SimulatorNode(StageNode):
         task, last = inputs.latest(Task), self._task
         if task and task.status is not TaskStatus.IDLE and (not last or task.stamp_ns > last.stamp_ns):
             self._task = task
-        elif last and last.status is TaskStatus.ACTIVE and now_ns - last.stamp_ns > MISSION_SILENCE_NS:
+        elif last and last.status is TaskStatus.ACTIVE and now_ns - last.stamp_ns > SILENCE_NS:
             self._task = replace(last, status=TaskStatus.FAILED, reason="no word from mission")
         return Inputs({**inputs.messages, Task: [self._task]}) if self._task else inputs
 
@@ -151,6 +152,15 @@ class SimulatorNode(StageNode):
                 node = _VOICES.get(name, name)
                 self._awaited.discard(node)
                 self._reported_s[node] = self._simulator.time_s
+
+
+def _mind_bridge(now_ns: int, inputs: Inputs) -> Inputs:
+    """A dead bridge's last word is that it flies, so PX4's own landing would be judged a crash."""
+    state = inputs.latest(VehicleState)
+    if state is None or now_ns - state.reference_ns <= SILENCE_NS:
+        return inputs
+    silent = replace(state, phase=Phase.NO_LINK, reason="no word from px4_bridge")
+    return Inputs({**inputs.messages, VehicleState: [silent]})
 
 
 def fly_in_real_time(
