@@ -109,7 +109,7 @@ def test_control_passes_only_when_its_holder_lets_go_and_then_in_a_hover(rig):
 def test_silence_cancels_the_task_until_it_has_ended(rig):
     request_id = rig.start_task()
     rig.pass_ms(1000)
-    assert not rig.published
+    assert [(each.action, each.request_id) for each in rig.published] == [(Action.KEEP, request_id)]
     rig.pass_ms(1)
     assert rig.desk.holder is None and set(rig.cancelled()) == {request_id}
     rig.published.clear()

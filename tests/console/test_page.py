@@ -225,3 +225,15 @@ def test_practice_fits_an_adapter_and_flies_nothing(serve, visit, published, tmp
     page.click("#practise")
     draw(page, STRAIGHT_UV)
     wait_until(lambda: isinstance(published[-1], Stroke))
+
+
+def test_a_preview_can_be_shortened_before_it_is_flown(stack, visit, published):
+    page = ready(visit(stack.console))
+    draw(page, STRAIGHT_UV)
+    stack.console.hear(sketch_for(next_from(published), 3))
+    for button in ("#shorter", "#shorter", "#shorter", "#longer"):
+        page.click(button)
+    expect(page.locator("body")).to_contain_text("Path of 2.1 m")
+    page.click("#confirm")
+    request = next_from(published)
+    assert (request.action, request.position_m[0]) == (Action.FLY_SKETCH, pytest.approx(2.05, abs=0.01))

@@ -325,3 +325,21 @@ def test_a_sketch_that_is_cut_in_flight_ends_there_after_a_wait(flown_m, status,
     assert rig.wait(1).status is TaskStatus.ACTIVE
     task = rig.wait(1)
     assert (task.status, task.reason) == (status, reason)
+
+
+@pytest.mark.parametrize(("asked_m", "flown_m"), [(0.6, 0.6), (0.1, 0.5)])
+def test_only_as_much_of_a_sketch_is_flown_as_was_asked_for(asked_m, flown_m):
+    task = Rig().step(sketch(), Request(1, Action.FLY_SKETCH, np.array([asked_m, 0, 0])))
+    assert task.path_m[-1] == pytest.approx([flown_m, 0, 1.5]) == task.goal_m
+
+
+def test_a_task_that_has_been_renewed_ends_when_its_sender_goes_silent():
+    rig = Rig()
+    rig.ask()
+    for _ in range(3):
+        rig.ask(Action.KEEP)
+        assert rig.wait(1.4).status is TaskStatus.ACTIVE
+    task = rig.wait(0.2)
+    assert (task.status, task.reason) == (TaskStatus.CANCELLED, "the console that started it has gone silent")
+    rig.ask(request_id=2)
+    assert rig.wait(3).status is TaskStatus.ACTIVE

@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 
@@ -24,6 +25,8 @@ from uav_planner.planning.sketch.fidelity import faithful_points
 from uav_planner.planning.sketch.sketcher import Sketcher
 from uav_planner.sim import world_shapes
 from uav_planner.sim.depth_camera import DepthCamera
+from uav_planner.sim.flight import fly
+from uav_planner.sim.scenario import build_scenario
 from uav_planner.sim.world import World
 
 START_M = np.array([0.0, 0.0, 1.5])
@@ -103,6 +106,18 @@ def test_a_stroke_into_a_wall_goes_as_far_as_is_safe(wall_m, words):
     assert bool(len(answer.path_m)) == bool(answer.clear.any()) == (wall_m > 1)
 
 
+def test_with_its_nose_to_a_wall_a_stroke_to_the_side_turns_the_vehicle():
+    corner = [world_shapes.box((0.7, 0, 2), (0.2, 9, 4)), world_shapes.box((0, 0.7, 2), (9, 0.2, 4))]
+    world = World("corner", world_shapes.join(corner), start_m=START_M)
+    result = fly(
+        build_scenario(world, CONFIG, strokes=[np.array([[0.5, 1], [0.3, 0.6], [0.2, 0.5], [0.15, 0.5]])])
+    )
+    assert result.summary["outcome"] == "stopped"
+    degrees = float(re.search(r"it only turns (\d+)° left", result.summary["reason"])[1])
+    assert np.degrees(result.track.yaw_rad[-1]) == pytest.approx(degrees, abs=5)
+    assert np.abs(result.track.position_m - START_M).max() < 0.1
+
+
 def test_a_stroke_out_of_the_fence_stops_inside_it():
     answer = sketch(STRAIGHT, config=CONFIG.overlaid({"geofence": {"max_m": [1.5, 20, 4]}}))
     assert 0.8 < answer.path_m[:, 0].max() <= 1.5
@@ -171,7 +186,7 @@ def test_any_scribble_gives_a_clear_path_or_a_reason():
         (answer,) = sketcher.step(NOW_NS + n, Inputs.of(*around, stroke))
         assert len(answer.path_m) or answer.reason
         assert (np.hypot(*(answer.path_m[:, :2] - (1.6, 0.3)).T) > 0.3 + 0.3).all()
-        assert not len(answer.path_m) or 0.5 <= arc_lengths(answer.path_m)[-1] < 3.8
+        assert len(answer.path_m) <= 2 or 0.5 <= arc_lengths(answer.path_m)[-1] <= 3.6
 
 
 def test_a_released_models_folder_borrows_the_sketch_models(tmp_path):

@@ -218,7 +218,7 @@ def test_hold_stops_even_if_trajectories_keep_coming():
 @pytest.mark.parametrize("battery", [False, True])
 def test_landing_from_speed_brakes_first_and_comes_straight_down(battery):
     rig = cruising()
-    rig.vehicle.set_battery(0.14) if battery else rig.ask(Action.LAND)
+    rig.vehicle.set_battery(0.12) if battery else rig.ask(Action.LAND)
     rig.run_until(Phase.LANDING, 1.1).run_until(Phase.DISARMED, 12)
     path_m = np.array(rig.truth_m)
     assert np.ptp(path_m[path_m[:, 2] < 1.9, :2], axis=0).max() < 0.08

@@ -87,7 +87,7 @@ def test_land_is_not_begun_twice_nor_for_a_pilot():
 
 
 def test_the_reserve_lands_and_cannot_be_held_off():
-    bench = flying().step(charge=0.15)
+    bench = flying().step(charge=0.85 * 0.15)
     assert bench.shows == (Phase.LANDING, "landing: the battery is at its reserve")
     refusal = "hold refused: the battery is at its reserve; take over with the mode switch"
     assert bench.ask(Action.HOLD, charge=0.5).shows == (Phase.LANDING, refusal)

@@ -44,7 +44,7 @@ TO_THE_LAST = [
 UNTIL_ARMED = [
     *TO_THE_LAST,
     ({"charge": 0.24}, "the battery is at 24%, under px4.takeoff_battery: change it"),
-    ({"charge": 0.15}, "the battery is at its reserve: change it"),
+    ({"charge": 0.12}, "the battery is at its reserve: change it"),
     ({"warning": 2}, "the battery is at its reserve: change it"),
     ({"warning": 4}, "the battery is at its reserve: change it"),
     ({"q": (0.0,) * 4}, f"PX4's odometry holds no usable pose{CHECK_POSE}"),
@@ -102,7 +102,7 @@ def test_a_check_that_fails_before_lift_off_disarms(facts, why):
 def test_a_sagging_battery_does_not_stop_a_lift_off_but_the_reserve_does():
     bench = lifting().step(charge=0.2)
     assert bench.shows == (Phase.TAKING_OFF, "")
-    assert bench.step(charge=0.15).shows == (Phase.LANDING, "landing: the battery is at its reserve")
+    assert bench.step(charge=0.12).shows == (Phase.LANDING, "landing: the battery is at its reserve")
 
 
 def test_a_stale_pose_stops_a_lift_off():

@@ -10,7 +10,7 @@ from uav_planner.px4.pose_watch import PoseWatch
 from uav_planner.px4.telemetry import Telemetry
 
 # Of the reserve. Above this the mission stage lands, through a column that has been seen to be free.
-BLIND_LANDING_SHARE = 0.8
+BLIND_LANDING_SHARE = 0.85
 
 
 class Senses:

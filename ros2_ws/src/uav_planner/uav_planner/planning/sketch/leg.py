@@ -28,6 +28,9 @@ MERGE_M = 0.8  # Over which the vehicle's offset from that path is taken up, and
 RETRY_NS = to_ns(0.3)  # Between tries to restore a path that was cut short.
 MIN_MENDED_M = 0.25
 
+# Easing alone cannot get round what is met head on, so most candidates begin to one side of the path.
+_SIDESTEPS_M = np.array([0, 0.2, -0.2, 0, 0.35, -0.35, 0, 0.5, -0.5, 0, 0.3, -0.3])
+
 TOO_FAR = f"the vehicle is over {MAX_JOIN_M:g} m from the path that was drawn: draw it again"
 
 
@@ -41,6 +44,13 @@ def joining(path_m: Floats, position_m: Floats) -> Floats | None:
     merges = max((arc_m[-1] - done_m) / (MERGE_M + 2 * off_m), 1.0)
     fading = np.maximum(1 - np.linspace(0, merges, POINTS), 0)[:, None] ** 2
     return resample(rest_m + (position_m - rest_m[0]) * fading, POINTS)
+
+
+def _leftwards(spline_m: Floats) -> Floats:
+    """For each control point, the way to the path's left; shorter near the vehicle, and for a short path."""
+    x, y, _ = np.gradient(spline_m, axis=0).T
+    shares = ((arc_lengths(spline_m) - arc_lengths(spline_m)[1]) / MERGE_M).clip(0, 1)
+    return np.column_stack([-y, x, 0 * x]) * (shares / np.maximum(np.hypot(x, y), 1e-9))[:, None]
 
 
 class SketchLeg:
@@ -94,7 +104,7 @@ class SketchLeg:
         )
         if keeps_going:
             spline_m[1] = position_m + velocity_m_s * math.hypot(*handle_m) / speed_m_s
-        splines_m = np.tile(spline_m, (CANDIDATES, 1, 1))
+        splines_m = spline_m + _SIDESTEPS_M[:, None, None] * _leftwards(spline_m)
         candidates = self._offers.make(
             field,
             grid,
@@ -102,7 +112,7 @@ class SketchLeg:
             splines_m,
             np.zeros_like(splines_m),
             pinned_points=1 + int(keeps_going),
-            meant=lambda _: BASIS.value @ splines_m,
+            meant=lambda _: np.tile(BASIS.value @ spline_m, (CANDIDATES, 1, 1)),
             max_stray_m=MAX_STRAY_M,
             rng=np.random.default_rng((self._config.seed, now_ns)),
         )

@@ -12,7 +12,7 @@ from uav_planner.core.errors import InputError
 from uav_planner.core.messages import DepthFrame, LocalMap, Phase, Sketch, SketchAdapter, Stroke, VehicleState
 from uav_planner.core.polyline import arc_lengths
 from uav_planner.core.stage import Inputs
-from uav_planner.core.strokes import MIN_FLIGHT_M, check_stroke, turn_path_m
+from uav_planner.core.strokes import MIN_FLIGHT_M, check_stroke, shortened, turn_path_m
 from uav_planner.core.viewpoint import Viewpoint, directions
 from uav_planner.planning.field import blind_spots, planning_field
 from uav_planner.planning.selector import Selector
@@ -25,6 +25,7 @@ from uav_planner.planning.sketch.offers import POINTS, OfferMaker
 from uav_planner.planning.sketch.scene import scene_of
 
 MIN_TURN_RAD, MAX_TURN_RAD = math.radians(30), math.radians(150)
+MAX_LENGTH_SHARE = 1.2  # Of the set length, which easing round an obstacle adds to.
 MAX_STRAY_SHARE = 0.4  # Of the path's length.
 MIN_DEPTH_SHARE = 0.02  # Of the image.
 STROKES_PER_STEP = 4  # The newest are answered, and the rest refused.
@@ -89,6 +90,7 @@ class Sketcher:
             rng=rng,
         )
         path_m = self._selector.pick(candidates, state, candidates.paths_m[0, -1]).path_m
+        path_m = shortened(path_m, MAX_LENGTH_SHARE * config.sketch.length_m)
         path_m, reason = _what_to_fly(path_m, candidates.reason, state, view, float(projection_rad[-1, 0]))
         return replace(
             sketch,
