@@ -1,4 +1,4 @@
-"""Turning on the spot, before a sketch is flown, to see the part of it that lies off the image.
+"""Turning on the spot to see the part of a sketch that lies off the image, or what has stalled it.
 
 Space right beside a path is never seen while flying along it, and a tight turn leads into that space.
 """
@@ -43,6 +43,13 @@ class Glance:
         if abs(aside_rad) > half_view_rad:
             turn_rad = min(abs(aside_rad) - half_view_rad + EDGE_RAD + FACING_RAD, MAX_RAD)
             self._look_rad = wrap_angle(camera_rad + math.copysign(turn_rad, aside_rad))
+
+    def at(self, grid: LocalMap, state: VehicleState, point_m: Floats) -> None:
+        """Look again, at what has stopped the vehicle, if that is unseen and to one side."""
+        if np.isfinite(point_m).all() and len(_unseen(grid, point_m[None])):
+            x, y, _ = point_m - state.reference_position_m
+            if abs(wrap_angle(math.atan2(y, x) - state.reference_yaw_rad - self._mount_rad)) > EDGE_RAD:
+                self._look_rad, self._facing_since_ns = math.atan2(y, x), None
 
     def look_rad(self, now_ns: int, state: VehicleState) -> float:
         """Where the camera should face; NaN once it has, or if there is nothing to see."""

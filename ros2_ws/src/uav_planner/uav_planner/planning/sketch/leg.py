@@ -66,9 +66,10 @@ class SketchLeg:
         if awaits_selector(now_ns, self._offered_ns, plan):
             return None
         self._glance = self._glance or Glance(self._config, grid, state, self.task.path_m)
+        if (stalled := self._stalls.note(now_ns, state, status)) and status:
+            self._glance.at(grid, state, status.blocked_at_m)
         turn_rad = turn_heading_rad(self.task.path_m)
         look_rad = self._glance.look_rad(now_ns, state) if math.isnan(turn_rad) else turn_rad
-        stalled = self._stalls.note(now_ns, state, status)
         field = planning_field(grid, self._config, self._stalls.blind_spots(now_ns, grid, state))
         looking = math.isfinite(look_rad)
         if (
