@@ -41,7 +41,7 @@ _LAST_EFFORT = 2.0  # Extra for the last stroke, which has no other to make up f
 _PER_CRAMPED_M2 = 8.0
 _PER_TIGHT_M = 60.0
 _PER_MISS_M2 = 1.5
-_UNFINISHED = 10.0
+_UNFINISHED = 40.0
 
 
 class _Branch(NamedTuple):
