@@ -77,6 +77,7 @@ def fly_faulty(config: Config, seed: int) -> dict[str, Any]:
     scenario, transport = faulty_flight(config, seed)
     summary, kind = fly(scenario, transport=transport).summary, scenario.faults[0].kind
     radius_m = scenario.config.sim.radius_m
+    # Once such a fault has ended and the stack flies again, a collision is its own.
     ours = kind not in NOT_OURS or (summary["outcome"] == "collided" and summary["stack_in_control"])
     return summary | {
         "fault": kind.value,
