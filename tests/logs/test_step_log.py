@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from flight_rig import AlwaysReady, START_M, BeeLine, Idle, blind_scenario, fly_blind, poles
+from flight_rig import START_M, AlwaysReady, BeeLine, Idle, blind_scenario, fly_blind, poles
 from rosbags.highlevel import AnyReader
 
 from uav_planner.core.config import load_config

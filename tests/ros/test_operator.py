@@ -19,6 +19,7 @@ from tf2_msgs.msg import TFMessage
 from uav_planner_msgs.action import FlySketch, GoTo
 from visualization_msgs.msg import MarkerArray
 
+from uav_planner.nodes.ports import JUST_WOKE
 from uav_planner.nodes.supervisor import Supervisor
 from uav_planner.nodes.topics import LATCHED
 from uav_planner.nodes.views import point
@@ -89,7 +90,9 @@ class Station:
     def call(self, name):
         client = self.node.create_client(Trigger, f"/uav_planner/{name}")
         self.wait_until(client.service_is_ready)
-        return self.result_of(client.call_async(Trigger.Request()))
+        while (answer := self.result_of(client.call_async(Trigger.Request()))).message == JUST_WOKE:
+            time.sleep(0.5)  # A busy computer has starved the node, which asks for the command again.
+        return answer
 
     def send_pose(self, position_m, frame="odom"):
         goal = PoseStamped()

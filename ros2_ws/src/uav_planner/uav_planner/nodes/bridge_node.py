@@ -38,7 +38,10 @@ class BridgeNode(StageNode):
         self._writers.note_step(now_ns)
         if self.stalled:  # Some inputs may have been read before it. PX4 has moved on since.
             inputs = Inputs.of(self._link_status())
-        outputs = super().step_stage(now_ns, inputs)
+        # PX4's go first: the state wakes every other node, and they could take this one's core.
+        outputs = sorted(
+            super().step_stage(now_ns, inputs), key=lambda each: type(each) not in px4_edge.TO_PX4
+        )
         # A stall within the step: one late heartbeat would call off the failsafe that PX4 has begun.
         return outputs if time.monotonic_ns() - now_ns <= STALL_NS else []
 
