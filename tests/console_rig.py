@@ -9,7 +9,16 @@ import numpy as np
 
 from uav_planner.core.camera import Mount
 from uav_planner.core.config import load_config
-from uav_planner.core.messages import DepthFrame, Phase, Request, Sketch, Task, TaskStatus, VehicleState
+from uav_planner.core.messages import (
+    Action,
+    DepthFrame,
+    Phase,
+    Request,
+    Sketch,
+    Task,
+    TaskStatus,
+    VehicleState,
+)
 
 PATIENCE_S = 60
 HOVER_M = np.array([0.0, 0.0, 1.5])
@@ -46,7 +55,7 @@ def sketch_for(stroke, length_m=3.0, reason=""):
 
 
 def actions(published):
-    return [message.action for message in published if isinstance(message, Request)]
+    return [each.action for each in published if isinstance(each, Request) and each.action is not Action.KEEP]
 
 
 def wait_until(condition, pause=time.sleep):

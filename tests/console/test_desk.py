@@ -37,6 +37,8 @@ class Rig:
     def start_task(self):
         self.say(self.pilot, "go_to", **GOAL)
         request_id = self.published.pop().request_id
+        lease = self.published.pop()
+        assert (lease.action, lease.request_id) == (Action.KEEP, request_id)
         self.board.put(task(request_id))
         return request_id
 

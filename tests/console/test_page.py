@@ -46,7 +46,8 @@ def ready(page):
 
 def next_from(published):
     wait_until(lambda: published)
-    return published.pop(0)
+    message = published.pop(0)
+    return next_from(published) if getattr(message, "action", None) is Action.KEEP else message
 
 
 def touch(session, kind, *points):

@@ -32,8 +32,7 @@ def test_a_few_faulty_flights_touch_nothing():
     assert sum(sum(outcomes.values()) for outcomes in found["outcomes"].values()) == 2
 
 
-def test_hostile_plans_get_close_to_each_target_and_touch_none(monkeypatch):
-    monkeypatch.setattr(hostile, "FLIGHT_S", 7.0)
+def test_hostile_plans_get_close_to_each_target_and_touch_none():
     found = hostile.hostile_row(CONFIG, 4, 1).figures
     assert (found["collided"], found["left_fence"]) == (0, 0)
     assert found["least_spare_m"] < 0.35 and found["least_inside_fence_m"] < 0.3

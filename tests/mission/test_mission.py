@@ -300,6 +300,8 @@ def test_a_sketch_that_arrives_after_a_stop_is_not_flown(action):
     [
         (sketch(path_m=np.empty((0, 3)), reason="the stroke is empty"), "the stroke is empty"),
         (sketch(epoch=0), "restarted"),
+        (sketch(path_m=U_TURN_M + np.array([0, 2, 0])), "over 1 m from the path"),
+        (sketch(path_m=U_TURN_M[:3] - np.array([2, 0, 0])), "past the end"),
         (sketch(path_m=U_TURN_M * np.nan), "finite"),
     ],
 )

@@ -16,7 +16,7 @@ DATA = [file for folder in ("", "config", "launch", "models") for file in files_
 
 setup(
     name="uav_planner",
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(),
     package_data={"uav_planner": [str(file.relative_to(PACKAGE)) for file in DATA]},
     data_files=[

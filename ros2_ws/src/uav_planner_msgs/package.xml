@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>uav_planner_msgs</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The messages between uav_planner's stages, and its actions.</description>
   <maintainer email="maintainers@uav-planner.invalid">The uav_planner authors</maintainer>
   <license>BSD-3-Clause</license>

@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from px4_bench import (
     ENGAGE_AGAIN,
@@ -23,7 +24,7 @@ from px4_bench import (
 
 from uav_planner.core import px4_messages as px4
 from uav_planner.core.frames import yaw_of
-from uav_planner.core.messages import Action, Phase
+from uav_planner.core.messages import Action, Phase, Request
 from uav_planner.px4.protocol import NavState
 
 DISARM = (400, 0, 0, 0)
@@ -218,3 +219,7 @@ def test_started_in_the_air_it_can_hold_and_land_but_go_nowhere():
 def test_lost_continuity_loses_the_fence_and_does_not_move_it():
     bench = reset_in_a_gap(climbing(FROM_TAKEOFF).set(velocity_m_s=STILL)).run(0.4)
     assert bench.shows == (Phase.FLYING, f"holding: {FENCE_UNKNOWN}") and not bench.offer().moving
+
+
+def test_a_take_off_request_with_no_height_is_refused_and_kills_nothing():
+    assert flying().step(Request(1, Action.TAKE_OFF, np.empty(0))).state.phase == Phase.FLYING

@@ -10,11 +10,12 @@ from uav_planner.core.messages import (
     DepthStatus,
     FilterStatus,
     Plan,
+    Readiness,
     Task,
     VehicleState,
 )
 
-SHOWN = (VehicleState, Task, DepthStatus, FilterStatus, DepthFrame, Cloud, Candidates, Plan)
+SHOWN = (VehicleState, Task, DepthStatus, Readiness, FilterStatus, DepthFrame, Cloud, Candidates, Plan)
 
 
 class Board:

@@ -102,7 +102,7 @@ class Desk:
         if task and task.status is TaskStatus.ACTIVE and task.request_id in self._dropped:
             self._cancel(task.request_id)
         elif task and task.status is TaskStatus.ACTIVE and task.request_id in self._started:
-            self._publish(Request(task.request_id, Action.KEEP, np.zeros(3)))
+            self._keep(task.request_id)
 
     def why_dropped(self, task: Task) -> str:
         """The mission stage knows only that the operator cancelled."""
@@ -123,6 +123,7 @@ class Desk:
         if state and state.epoch != epoch:
             raise InputError("the position estimate has restarted since that was drawn: draw it again")
         self._started.append(request_id)
+        self._keep(request_id)  # First, so that the task is never without its lease.
         self._publish(Request(request_id, action, position_m))
 
     def _end_control(self, why: str) -> None:
@@ -138,6 +139,9 @@ class Desk:
             self._dropped = dict.fromkeys(started, why)
         for request_id in started:
             self._cancel(request_id)
+
+    def _keep(self, request_id: int) -> None:
+        self._publish(Request(request_id, Action.KEEP, np.zeros(3)))
 
     def _cancel(self, request_id: int) -> None:
         self._publish(Request(request_id, Action.CANCEL, np.zeros(3)))

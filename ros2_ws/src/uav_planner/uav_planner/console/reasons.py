@@ -9,7 +9,9 @@ from uav_planner.core.messages import (
     DepthStatus,
     FilterStatus,
     Limit,
+    LinkStatus,
     Phase,
+    Readiness,
     Task,
     TaskStatus,
     VehicleState,
@@ -52,6 +54,15 @@ def _depth(depth: DepthStatus) -> Reading:
     return Reading(Level.ERROR if depth.reason else Level.OK, depth.reason or "frames are arriving")
 
 
+def _preflight(readiness: Readiness) -> Reading:
+    return Reading(Level.WARN if readiness.reason else Level.OK, readiness.reason or "the checks pass")
+
+
+def _link(link: LinkStatus) -> Reading:
+    trouble = "; ".join(filter(None, [link.problem, link.other_writer]))
+    return Reading(Level.ERROR if trouble else Level.OK, trouble or "connected")
+
+
 def _route(candidates: Candidates) -> Reading:
     return Reading(Level.WARN if candidates.reason else Level.OK, candidates.reason or "not blocked")
 
@@ -66,20 +77,23 @@ SOURCES: dict[type, tuple[str, str, Callable[[Any], Reading]]] = {
     VehicleState: ("vehicle", "px4_bridge", _vehicle),
     Task: ("task", "mission", _task),
     DepthStatus: ("depth", "depth_ingest", _depth),
+    Readiness: ("pre-flight", "preflight", _preflight),
+    LinkStatus: ("PX4 link", "px4_bridge", _link),
     Candidates: ("route", "planner", _route),
     FilterStatus: ("speed limit", "safety_filter", _speed_limit),
 }
 
 
 def readings(newest: Mapping[type, Any]) -> dict[str, Reading]:
-    """By name. `newest` holds each kind's last message, or None if its stage has gone silent."""
+    """By name. `newest` holds the last message of each kind that is wanted, or None if that is stale."""
     busy = newest[Task] is not None and newest[Task].status is TaskStatus.ACTIVE
     found = {}
-    for kind, (name, stage, describe) in SOURCES.items():
+    for kind, message in newest.items():
+        name, stage, describe = SOURCES[kind]
         if kind is Candidates and not busy:  # The planner speaks only during a task.
             found[name] = Reading(Level.OK, "no task")
-        elif newest[kind] is None:
+        elif message is None:
             found[name] = Reading(Level.STALE, f"no word from {stage}")
         else:
-            found[name] = describe(newest[kind])
+            found[name] = describe(message)
     return found

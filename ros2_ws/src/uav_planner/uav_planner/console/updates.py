@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from uav_planner.console import packing, reasons
-from uav_planner.console.board import Board
+from uav_planner.console.board import SHOWN, Board
 from uav_planner.console.client import Client
 from uav_planner.console.commands import MAX_POINTS
 from uav_planner.console.desk import Desk, Flight
@@ -67,7 +67,7 @@ class Updates:
 
     def _status(self, client: Client) -> Json:
         board, desk, flight = self._board, self._desk, self._flight
-        newest = {kind: board.newest(kind, SILENCE_S) for kind in reasons.SOURCES}
+        newest = {kind: board.newest(kind, SILENCE_S) for kind in reasons.SOURCES if kind in SHOWN}
         state, task = newest[VehicleState], newest[Task]
         if task and (why := desk.why_dropped(task)):
             newest[Task] = task = replace(task, reason=why)

@@ -12,6 +12,7 @@ from uav_planner.core.errors import InputError
 
 MAX_STROKE_POINTS = 100_000
 MIN_FLIGHT_M = 0.5  # Less is not worth moving for.
+MAX_JOIN_M = 1.0
 TURN_PATH_M = 0.01
 EDGE_SLACK = 0.02  # A point this far off the image is still on its edge.
 
@@ -53,6 +54,16 @@ def shortened(path_m: Floats, length_m: float) -> Floats:
         return path_m
     at_m = np.linspace(0, max(length_m, MIN_FLIGHT_M), len(path_m))
     return np.column_stack([np.interp(at_m, arc_m, along) for along in path_m.T])
+
+
+def why_out_of_reach(path_m: Floats, position_m: Floats) -> str:
+    """Why a vehicle that has moved since the stroke was drawn is not to join its path; empty if it may."""
+    apart_m = np.linalg.norm(path_m - position_m, axis=1)
+    if apart_m.min() > MAX_JOIN_M:
+        return f"the vehicle is over {MAX_JOIN_M:g} m from the path that was drawn: draw it again"
+    if len(path_m) > 2 and apart_m.argmin() == len(path_m) - 1:
+        return "the vehicle is already at or past the end of the path that was drawn: draw it again"
+    return ""
 
 
 def read_stroke(path: Path) -> Floats:

@@ -15,15 +15,19 @@ LOW_BATTERY = "the battery is at its reserve"
 
 
 class ForcedLanding:
-    """Acts once in a flight. An operator who then commands otherwise has until the bridge's own limit."""
+    """Acts once in a flight. A person who holds, lands or takes over has until the bridge's own limit."""
 
     def __init__(self, config: Config) -> None:
         self._reserve = config.px4.battery_reserve
         self._since_ns = self._rested_ns = 0
         self._done = False
 
-    def overrule(self) -> None:
-        self._done |= self._since_ns > 0
+    @property
+    def is_under_way(self) -> bool:
+        return self._since_ns > 0 and not self._done
+
+    def overrule(self, state: VehicleState) -> None:
+        self._done |= self._since_ns > 0 or state.battery_remaining <= self._reserve
 
     def request(
         self, now_ns: int, state: VehicleState, spot: LandingSpot | None, task: Task
@@ -31,6 +35,8 @@ class ForcedLanding:
         """What to do now, if anything. A HOLD drops the operator's task, and is not for the bridge."""
         if state.phase is Phase.DISARMED:
             self._since_ns, self._done = 0, False
+        elif state.phase is Phase.PILOT:
+            self.overrule(state)
         if self._done or state.phase is not Phase.FLYING:
             return None
         if not self._since_ns:

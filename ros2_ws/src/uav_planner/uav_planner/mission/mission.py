@@ -19,7 +19,7 @@ from uav_planner.core.messages import (
     VehicleState,
 )
 from uav_planner.core.stage import Inputs
-from uav_planner.core.strokes import shortened, turn_heading_rad
+from uav_planner.core.strokes import shortened, turn_heading_rad, why_out_of_reach
 from uav_planner.core.units import to_ns
 from uav_planner.mission.forced_landing import LOW_BATTERY, ForcedLanding
 from uav_planner.mission.sketch_watch import SketchWatch
@@ -30,6 +30,7 @@ SKETCH_WAIT_NS = to_ns(1.0)
 LEASE_NS = to_ns(1.5)
 KEPT_SKETCHES = 32
 
+_TASKS = (Action.GO_TO, Action.GO_TO_LEVEL, Action.FLY_SKETCH)
 _NOT_FLYING = {
     Phase.NO_LINK: "there is no link to PX4",
     Phase.DISARMED: "the vehicle is disarmed",
@@ -50,8 +51,8 @@ class Mission:
         self._sketches: deque[Sketch] = deque(maxlen=KEPT_SKETCHES)
         self._awaited: Request | None = None  # A FLY_SKETCH whose sketch has yet to arrive.
         self._awaited_until_ns = 0
-        self._lease: tuple[int | None, int] = None, 0  # A request id, and when its task is cancelled.
-        self._landing = ForcedLanding(config)
+        self._leases: dict[int, int] = {}  # By request id, when its task is cancelled.
+        self.forced_landing = ForcedLanding(config)
         self._end_is_news = False
         self._news: list[Task] = []
 
@@ -63,17 +64,19 @@ class Mission:
             self._follow(now_ns, state, inputs)
         self._sketches += inputs.queued(Sketch)
         for request in inputs.queued(Request):
-            if request.action not in (Action.CANCEL, Action.KEEP):
-                self._landing.overrule()
+            if state and request.action in (Action.HOLD, Action.LAND):
+                self.forced_landing.overrule(state)
             self._obey(now_ns, request, state)
         self._begin_awaited(now_ns, state)
-        if self._lease[0] == self._task.request_id and now_ns > self._lease[1]:
-            self._end(TaskStatus.CANCELLED, "the console that started it has gone silent")
+        for lapsed in [request_id for request_id, end_ns in self._leases.items() if now_ns > end_ns]:
+            del self._leases[lapsed]
+            if lapsed == self._task.request_id:
+                self._end(TaskStatus.CANCELLED, "the console that started it has gone silent")
         for_bridge = self._mind_battery(now_ns, state, inputs.latest(LandingSpot)) if state else []
         return [*for_bridge, *self._news, self._report(now_ns, state)]
 
     def _mind_battery(self, now_ns: int, state: VehicleState, spot: LandingSpot | None) -> list[Request]:
-        request = self._landing.request(now_ns, state, spot, self._task)
+        request = self.forced_landing.request(now_ns, state, spot, self._task)
         if request is None:
             return []
         if request.action is Action.GO_TO:
@@ -85,7 +88,10 @@ class Mission:
         return [request] if request.action is Action.LAND else []
 
     def _obey(self, now_ns: int, request: Request, state: VehicleState | None) -> None:
-        if request.action in (Action.GO_TO, Action.GO_TO_LEVEL):
+        if request.action in _TASKS and self.forced_landing.is_under_way:
+            reason = f"refused: {LOW_BATTERY}, and the vehicle is going to land; hold first to overrule that"
+            self._tell(now_ns, request, TaskStatus.FAILED, reason)
+        elif request.action in (Action.GO_TO, Action.GO_TO_LEVEL):
             self._drop_awaited(now_ns, "replaced by a newer goal")
             self._begin_goal(now_ns, request, state)
         elif request.action is Action.FLY_SKETCH:
@@ -93,7 +99,7 @@ class Mission:
             self._awaited, self._awaited_until_ns = request, now_ns + SKETCH_WAIT_NS
             self._begin_awaited(now_ns, state)
         elif request.action is Action.KEEP:
-            self._lease = request.request_id, now_ns + LEASE_NS
+            self._leases[request.request_id] = now_ns + LEASE_NS
         elif request.action is Action.CANCEL:
             if self._awaited and request.request_id == self._awaited.request_id:
                 self._drop_awaited(now_ns, "cancelled by the operator")
@@ -150,12 +156,15 @@ class Mission:
             )
 
     def _drop_awaited(self, now_ns: int, reason: str) -> None:
-        """It never became the task, but its sender waits to hear how it ended."""
         if self._awaited:
-            request_id, self._awaited = self._awaited.request_id, None
-            self._news.append(
-                Task(now_ns, self._task.epoch, 0, request_id, TaskStatus.CANCELLED, np.zeros(3), 0.0, reason)
-            )
+            self._tell(now_ns, self._awaited, TaskStatus.CANCELLED, reason)
+            self._awaited = None
+
+    def _tell(self, now_ns: int, request: Request, status: TaskStatus, reason: str) -> None:
+        """It never became the task, but its sender waits to hear how it ended."""
+        self._news.append(
+            Task(now_ns, self._task.epoch, 0, request.request_id, status, np.zeros(3), 0.0, reason)
+        )
 
     def _replace_task(
         self, now_ns: int, request: Request, state: VehicleState | None, kind: str, refusal: str
@@ -214,7 +223,9 @@ def _sketch_refusal(sketch: Sketch | None, state: VehicleState | None) -> str:
     if state is None or sketch.epoch != state.epoch:
         return "the position estimate restarted, so the path's place is lost"
     is_path = sketch.path_m.shape[1] == 3 and np.isfinite(sketch.path_m).all()
-    return "" if is_path else "its path is not rows of three finite numbers"
+    if not is_path:
+        return "its path is not rows of three finite numbers"
+    return why_out_of_reach(sketch.path_m, state.reference_position_m)
 
 
 def _is_point(position_m: Floats) -> bool:

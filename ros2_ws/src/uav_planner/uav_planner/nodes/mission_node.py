@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from uav_planner.core.config import Config
 from uav_planner.core.messages import Request, Task, TaskStatus
 from uav_planner.core.stage import Inputs, Stage
+from uav_planner.mission.mission import Mission
 from uav_planner.nodes.stage_node import StageNode
 from uav_planner.runtime.wiring import StageSpec
 
@@ -23,7 +25,11 @@ class MissionNode(StageNode):
     def step_stage(self, now_ns: int, inputs: Inputs) -> Sequence[object]:
         outputs: list[object] = []
         if self.stalled:
-            self.stage = self.spec.build(self._config)
+            fresh = Mission(self._config)
+            fresh.forced_landing = cast(
+                Mission, self.stage
+            ).forced_landing  # An operator may have overruled it.
+            self.stage = fresh
             inputs = Inputs({kind: each for kind, each in inputs.messages.items() if kind is not Request})
             if self._task and self._task.status is TaskStatus.ACTIVE:
                 self.get_logger().warning(STALLED)

@@ -15,6 +15,7 @@ from rclpy.task import Future
 from std_srvs.srv import Trigger
 from uav_planner_msgs.action import FlySketch, GoTo
 
+from uav_planner.console.reasons import worded
 from uav_planner.core.arrays import Floats
 from uav_planner.core.config import Config
 from uav_planner.core.errors import InputError
@@ -34,7 +35,6 @@ from uav_planner.nodes.diagnostics import InputReport
 from uav_planner.nodes.ports import JUST_WOKE, STOPS, Inlet, Outlet, Watch
 from uav_planner.nodes.preview import standing
 from uav_planner.nodes.process import SteadyNode
-from uav_planner.nodes.reasons import worded
 from uav_planner.nodes.stroke_input import MAX_STROKES_PER_S, StrokeInput, paired, read_polygon
 from uav_planner.nodes.topics import RELIABLE_HISTORY, topic_for
 from uav_planner.nodes.views import point

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 
@@ -43,23 +42,12 @@ class Control:
     exercise: Callable[[Stand], Exercise] | None = None  # In place of the scenario's course.
 
 
-class _PatientSimulator(Simulator):
-    """A vehicle at rest does not end the flight before every node that is to come back has done so."""
-
-    wait_until_s = 0.0
-
-    def _find_ending(self, *args: Any) -> tuple[Outcome, str] | None:
-        ending = super()._find_ending(*args)
-        final = ending and ending[0] in (Outcome.COLLIDED, Outcome.TIMEOUT)
-        return ending if final or self.time_s >= self.wait_until_s else None
-
-
 class SimulatorNode(StageNode):
     """Flight time stands at 0 until every node reports that it is connected."""
 
     def __init__(self, scenario: Scenario, control: Control | None, on_progress: OnProgress | None) -> None:
         flown = replace(scenario, piloted=True) if control and control.exercise else scenario
-        self._simulator = simulator = _PatientSimulator(flown, wall_offset_ns())
+        self._simulator = simulator = Simulator(flown, wall_offset_ns())
         super().__init__(SIMULATOR, simulator, scenario.config)
         self._scenario, self._control, self._on_progress = scenario, control, on_progress
         self._awaited = {*(control.supervisor.names if control else STAGES), SIMULATOR.name}

@@ -9,6 +9,7 @@ from sensor_msgs.msg import PointCloud2
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
+from uav_planner.console.reasons import SOURCES
 from uav_planner.core.config import Config
 from uav_planner.core.messages import (
     Candidates,
@@ -36,7 +37,7 @@ class ViewsNode(SteadyNode):
     def __init__(self, config: Config) -> None:
         super().__init__("views")
         self._views = Views(config)
-        self._watches = {kind: Watch(self, topic_for(kind, config)) for kind in (*reasons.SOURCES, Plan)}
+        self._watches = {kind: Watch(self, topic_for(kind, config)) for kind in (*SOURCES, Plan)}
         self._clouds = Inlet(self, topic_for(Cloud, config))
         # Most rounds only let the plan stand, so the newest alone would miss those with paths.
         self._rounds = Inlet(self, topic_for(Candidates, config), RELIABLE_HISTORY)

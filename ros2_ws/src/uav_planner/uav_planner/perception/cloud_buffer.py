@@ -61,6 +61,7 @@ class CloudBuffer:
 
     def _add(self, grid: RollingMap, frame: DepthFrame) -> None:
         camera, with_sky_m = self._config.camera, None
+        lens_is_blocked = _count_within(frame, camera.lens_range_m) > 0  # Which no patch filter may hide.
         if np.isnan(frame.depth_m).any():
             with_sky_m = with_sky(frame, camera.trusted_range_m)
             unproven = self._patches.unproven(frame)
@@ -69,7 +70,7 @@ class CloudBuffer:
             if with_sky_m is not None:
                 with_sky_m.put(unproven, np.nan)
         grid.add(frame, with_sky_m)
-        if _count_within(frame, camera.lens_range_m):
+        if lens_is_blocked:
             # Stale at once. As voxels, an obstacle at the lens could never be seen through.
             self._seen_ns = 0
         elif np.count_nonzero(frame.depth_m > 0) >= BLIND_SHARE * frame.depth_m.size:

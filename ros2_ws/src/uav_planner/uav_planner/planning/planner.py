@@ -34,6 +34,7 @@ from uav_planner.planning.sketch.leg import SketchLeg
 from uav_planner.planning.window import PLAN_POINTS, STRIDE_POINTS, Window
 
 HEARTBEAT_PERIOD_NS = to_ns(0.4)
+RECOVERY_SHARE = 0.05  # A reading that has touched the reserve may rise again by this much.
 REMEMBER_PERIOD_NS = to_ns(0.5)
 RETRY_NS = to_ns(0.35)  # Between searches that have little chance of a different answer.
 OFF_PLAN_M = 0.35
@@ -69,7 +70,7 @@ class Planner:
         grid, state = inputs.latest(LocalMap), inputs.latest(VehicleState)
         if not (grid and state and grid.epoch == state.epoch and state.phase is Phase.FLYING):
             return ()
-        is_low = state.battery_remaining <= self._config.px4.battery_reserve
+        is_low = state.battery_remaining <= self._config.px4.battery_reserve + RECOVERY_SHARE
         spot_m = landing_spot(grid, self._config, state) if is_low and state.pose_valid else None
         return () if spot_m is None else [LandingSpot(now_ns, grid.epoch, spot_m)]
 

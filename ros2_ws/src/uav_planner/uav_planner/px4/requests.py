@@ -23,7 +23,7 @@ class Requests:
 
     def obey(self, request: Request) -> None:
         if request.action == Action.TAKE_OFF:
-            name, refusal = "take-off", self._take_off(float(request.position_m[2]))
+            name, refusal = "take-off", self._take_off(float(max(request.position_m[2:3], default=0.0)))
         elif request.action == Action.ENGAGE:
             name, refusal = "engage", self._engage()
         elif request.action == Action.HOLD:

@@ -96,6 +96,7 @@ class Simulator:
         self.faults = FaultSchedule(scenario.faults)
         self.time_s = 0.0
         self.finished = False
+        self.wait_until_s = 0.0  # Rest does not end the flight sooner, as when a node has yet to return.
         self._scenario = scenario
         self._wall_offset_ns = wall_offset_ns
         self._feed = DepthFeed(config, scenario.world)
@@ -220,7 +221,8 @@ class Simulator:
         px4_may_act = vehicle.armed and (
             vehicle.on_ground or not (vehicle.in_offboard or self._pilot_took_over)
         )
-        if self.time_s - self._restless_s >= (PX4_WAIT_S if px4_may_act else FINAL_REST_S):
+        has_rested = self.time_s - self._restless_s >= (PX4_WAIT_S if px4_may_act else FINAL_REST_S)
+        if has_rested and self.time_s >= self.wait_until_s:
             return self._outcome_at_rest(state)
         if self.time_s >= self._scenario.timeout_s:
             return Outcome.TIMEOUT, f"the flight was still going on after {self._scenario.timeout_s:g} s"

@@ -22,7 +22,7 @@ from uav_planner.planning.sketch.offers import BASIS, POINTS, OfferMaker
 from uav_planner.planning.stalls import Stalls
 from uav_planner.planning.window import CANDIDATES
 
-MAX_JOIN_M = 1.5
+MAX_OFF_M = 1.5
 MAX_STRAY_M = 0.6  # From the path that was shown.
 MERGE_M = 0.8  # Over which the vehicle's offset from that path is taken up, and twice the offset more.
 RETRY_NS = to_ns(0.3)  # Between tries to restore a path that was cut short.
@@ -31,14 +31,14 @@ MIN_MENDED_M = 0.25
 # Easing alone cannot get round what is met head on, so most candidates begin to one side of the path.
 _SIDESTEPS_M = np.array([0, 0.2, -0.2, 0, 0.35, -0.35, 0, 0.5, -0.5, 0, 0.3, -0.3])
 
-TOO_FAR = f"the vehicle is over {MAX_JOIN_M:g} m from the path that was drawn: draw it again"
+TOO_FAR = f"the vehicle has strayed over {MAX_OFF_M:g} m from the path"
 
 
-def joining(path_m: Floats, position_m: Floats) -> Floats | None:
+def _joining(path_m: Floats, position_m: Floats) -> Floats | None:
     """The way from the vehicle on to what is left of a path; None if that is too far away."""
     arc_m = arc_lengths(path_m)
     _, done_m, off_m = project(path_m, arc_m, position_m)
-    if off_m > MAX_JOIN_M:
+    if off_m > MAX_OFF_M:
         return None
     rest_m = points_at(path_m, arc_m, np.linspace(done_m, arc_m[-1], POINTS))
     merges = max((arc_m[-1] - done_m) / (MERGE_M + 2 * off_m), 1.0)
@@ -96,7 +96,7 @@ class SketchLeg:
 
     def _offer(self, now_ns: int, field: Field, grid: LocalMap, state: VehicleState) -> Candidates:
         position_m, velocity_m_s = state.reference_position_m, state.reference_velocity_m_s
-        joined = joining(self.task.path_m, position_m)
+        joined = _joining(self.task.path_m, position_m)
         wanted_m = np.tile(position_m, (POINTS, 1)) if joined is None else joined
         spline_m, speed_m_s = spline_fit(CONTROL_POINTS, POINTS) @ wanted_m, math.hypot(*velocity_m_s)
         handle_m = spline_m[1] - spline_m[0]

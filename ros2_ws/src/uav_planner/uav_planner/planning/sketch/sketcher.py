@@ -12,7 +12,7 @@ from uav_planner.core.errors import InputError
 from uav_planner.core.messages import DepthFrame, LocalMap, Phase, Sketch, SketchAdapter, Stroke, VehicleState
 from uav_planner.core.polyline import arc_lengths
 from uav_planner.core.stage import Inputs
-from uav_planner.core.strokes import MIN_FLIGHT_M, check_stroke, shortened, turn_path_m
+from uav_planner.core.strokes import MIN_FLIGHT_M, check_stroke, shortened, turn_path_m, why_out_of_reach
 from uav_planner.core.viewpoint import Viewpoint, directions
 from uav_planner.planning.field import blind_spots, planning_field
 from uav_planner.planning.selector import Selector
@@ -20,7 +20,6 @@ from uav_planner.planning.sketch.adapter import adapt, check_adapter, configured
 from uav_planner.planning.sketch.archive import FrameArchive
 from uav_planner.planning.sketch.diffpath import DiffPath
 from uav_planner.planning.sketch.gesture import WAYPOINTS, read_gesture
-from uav_planner.planning.sketch.leg import TOO_FAR, joining
 from uav_planner.planning.sketch.offers import POINTS, OfferMaker
 from uav_planner.planning.sketch.scene import scene_of
 
@@ -108,9 +107,9 @@ def _what_to_fly(
 ) -> tuple[Floats, str]:
     """The chosen path, a turn on the spot, or nothing; with a reason unless that is the whole stroke."""
     length_m, nothing = arc_lengths(path_m)[-1], np.empty((0, 3))
-    if joining(path_m, state.reference_position_m) is None:
-        return nothing, TOO_FAR
     if length_m >= MIN_FLIGHT_M:
+        if out_of_reach := why_out_of_reach(path_m, state.reference_position_m):
+            return nothing, out_of_reach
         return path_m, why_cut and f"cut short at {length_m:.1f} m: {why_cut}"
     reason = f"none of the stroke can be flown: {why_cut or 'there is no room'}"
     if abs(aside_rad) < MIN_TURN_RAD:
