@@ -14,7 +14,6 @@ ROOM = Space((-1, -3, 0.5), (7, 3, 2.5))
 EAST = plan_through([(0, 0, 1.5), (6, 0, 1.5)])
 
 
-@pytest.mark.xfail(strict=True, reason="The shorter stop is never compared with the new map")
 def test_harder_braking_does_not_steer_into_a_pole_that_the_last_stop_misses():
     flight = Flight(CONFIG, ROOM, moving((0, 0, 1.5), (2.6, 0, 0), (0, 1.1, 0)))
     bend = plan_through([(0, 0, 1.5), (0.3, 0.05, 1.5), (1, 0.8, 1.5), (2, 2.5, 1.5)], heading_rad=0.0)
@@ -26,7 +25,6 @@ def test_harder_braking_does_not_steer_into_a_pole_that_the_last_stop_misses():
     assert after_m >= min(before_m, CONFIG.vehicle.radius_m)
 
 
-@pytest.mark.xfail(strict=True, reason="Speed is limited by the room at the path, not at the vehicle")
 def test_it_does_not_speed_up_beside_a_wall_until_its_margin_is_outgrown():
     config = CONFIG.overlaid({"limits": {"speed_m_s": 5}})
     space = Space((-2, -2, 0), (20, 3, 3)).fill((-2, 0.3, 0), (20, 0.4, 3))
@@ -36,7 +34,6 @@ def test_it_does_not_speed_up_beside_a_wall_until_its_margin_is_outgrown():
     assert (0.3 - flight.positions_m[:, 1] - config.vehicle.radius_m - margins_m).min() > -0.01
 
 
-@pytest.mark.xfail(strict=True, reason="The filter's own last trajectory is matched by position alone")
 def test_it_starts_from_the_bridges_heading_if_its_own_turn_was_not_flown():
     stage, north = SafetyFilter(CONFIG), plan_through([(0, 0, 1.5), (0, 2, 1.5)])
     for now_ns in range(NOW_NS, NOW_NS + 40 * TICK_NS, TICK_NS):  # No trajectory reaches the bridge.
@@ -48,7 +45,6 @@ def test_it_starts_from_the_bridges_heading_if_its_own_turn_was_not_flown():
     assert abs(trajectory.yaw_rad[0]) < 0.5
 
 
-@pytest.mark.xfail(strict=True, reason="A stamp in the future counts as fresh until the clock passes it")
 @pytest.mark.parametrize(
     ("spoilt", "limit"), [(0, Limit.STALE_POSE), (1, Limit.STALE_MAP), (2, Limit.STALE_PLAN)]
 )

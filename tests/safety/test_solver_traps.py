@@ -167,7 +167,6 @@ def test_the_filter_itself_springs_none_of_them():
     assert len(updates) > 100 and len(set(updates)) == 1
 
 
-@pytest.mark.xfail(strict=True, reason="The check bounds position and acceleration, but not speed")
 def test_a_wrong_answer_cannot_break_the_speed_limit():
     flight = Flight(CONFIG, Space((-1, -1.5, 0), (19, 1.5, 3)), moving((0, 0, 1.5))).fly(THROUGH_THE_WALL, 50)
     with sprung(*TRAPS["l above u"][:2]):

@@ -279,3 +279,17 @@ def test_the_polytope_of_a_trajectory_that_is_not_being_flown_is_not_braked_in()
     stage = SafetyFilter(CONFIG)
     step(stage, state=state_at(CRUISING))
     assert step(stage, state=state_at(CRUISING, start_ns=NOW_NS + 1), grid=walled(1.4))[0] is None
+
+
+@pytest.mark.parametrize(("room_m", "allowed_m_s"), [(0.3, 0.5), (0.37, 1.2), (0.4, 2.4)])
+def test_speed_is_held_to_the_room_at_the_vehicle_when_the_plan_is_elsewhere(room_m, allowed_m_s):
+    beside = moving((1.1, 2.6 - room_m, 2.1), EAST)
+    elsewhere = plan_through([(1.1, 1.7, 2.1), (4.3, 1.7, 2.1)])
+    grid = OPEN.copy().fill((-1, 2.6, 0), (9, 9, 9), 0).message()
+    _, status = step(state=state_at(beside), plan=elsewhere, grid=grid)
+    assert (status.allowed_speed_m_s, status.limit) == (pytest.approx(allowed_m_s), Limit.UNSEEN_SPACE)
+
+
+@pytest.mark.parametrize(("early_s", "limit"), [(0.1, Limit.NONE), (0.11, Limit.STALE_MAP)])
+def test_a_stamp_may_be_only_a_little_ahead_of_the_clock(early_s, limit):
+    assert step(state=state_at(CRUISING), **changed("grid", stamp_ns=ago(-early_s)))[1].limit is limit

@@ -67,7 +67,8 @@ class Updates:
 
     def _status(self, client: Client) -> Json:
         board, desk, flight = self._board, self._desk, self._flight
-        newest = {kind: board.newest(kind, SILENCE_S) for kind in reasons.SOURCES if kind in SHOWN}
+        shown = [kind for kind in reasons.SOURCES if kind in SHOWN]
+        newest: dict[type, Any] = {kind: board.newest(kind, SILENCE_S) for kind in shown}
         state, task = newest[VehicleState], newest[Task]
         if task and (why := desk.why_dropped(task)):
             newest[Task] = task = replace(task, reason=why)

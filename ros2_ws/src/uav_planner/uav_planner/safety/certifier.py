@@ -13,6 +13,7 @@ from uav_planner.safety.free_space import polytope
 from uav_planner.safety.stopping_qp import HOLD_S, RAMP_S, Knots, StoppingQp, knot_times
 
 REGION_SLACK_M = 0.35  # How far the polytope reaches round the preferred stop.
+OVERSPEED_M_S = 0.12  # Guidance keeps to the speed limit. This catches a solver that has not.
 MIN_GAIN_M = 0.02
 
 
@@ -40,7 +41,7 @@ def _region(
 class Certifier:
     def __init__(self, config: Config) -> None:
         self._radius_m, self._safety = config.vehicle.radius_m, config.safety
-        self._braking_m_s2 = config.limits.braking_m_s2
+        self._braking_m_s2, self._limit_m_s = config.limits.braking_m_s2, config.limits.speed_m_s
         self._fence_m = np.array([config.geofence.min_m, config.geofence.max_m])
         self._qp = StoppingQp(self._braking_m_s2)
         self._verified: tuple[Floats, Floats] | None = None  # The last stop's polytope, and its origin.
@@ -65,8 +66,10 @@ class Certifier:
             return None
         planes[:, 3] *= grid.voxel_m
         knots = self._solve(start, times_s, wanted_m_s2, planes)
-        if knots is not None:
-            self._verified = planes, start.position_m
+        fastest_m_s = max(self._limit_m_s + OVERSPEED_M_S, speed_m_s)
+        if knots is None or (knots.velocity_m_s @ start.velocity_m_s).max() > fastest_m_s * speed_m_s:
+            return None
+        self._verified = planes, start.position_m
         return knots
 
     def shorter_stop(self, start: Reference, end_m: Floats) -> Knots | None:

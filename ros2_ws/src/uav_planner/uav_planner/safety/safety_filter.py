@@ -30,12 +30,15 @@ from uav_planner.core.units import to_ns, to_s
 from uav_planner.core.voxels import OCCUPIED
 from uav_planner.safety import guidance
 from uav_planner.safety.certifier import Certifier
+from uav_planner.safety.free_space import room
 from uav_planner.safety.heading import Heading
 from uav_planner.safety.stopping_qp import BUFFER_M, HOLD_S, RAMP_S, Knots
 
 TASK_TIMEOUT_NS = to_ns(0.6)
+ROOM_STEP_NS = to_ns(0.03)
 MAX_PLAN_POINTS = 1024
-ANCHOR_TOLERANCE_M = 0.05
+MAX_EARLY_S = 0.1  # A stamp further in the future is wrong, and would stay fresh for too long.
+ANCHOR_TOLERANCE_M, ANCHOR_TOLERANCE_RAD = 0.05, 0.3
 EXPECTED_ERROR_M = 0.07  # Tracking error plus pose noise that the margin already covers.
 ERROR_SMOOTHING, AGE_SMOOTHING = 0.25, 0.1  # A tick.
 MAX_ACCELERATION_STEP_M_S2 = 3.0  # Over one ramp, so 20 m/s³.
@@ -100,7 +103,7 @@ class SafetyFilter:
             start, stray_m = self._anchor(now_ns, state), self._excess_error_m(state)
             self._map_age_s += AGE_SMOOTHING * (to_s(now_ns - grid.stamp_ns) - self._map_age_s)
             wish = self._guide(start, state, stray_m, grid, plan, blocked_at_m)
-            knots, limit = self._motion(start, wish, stray_m, grid)
+            knots, limit = self._motion(now_ns, start, wish, stray_m, grid)
             speed_m_s = wish.speed_m_s
             if knots is not None:
                 turn_rad_s = self._heading.yaw_rate_rad_s(start, wish.look_rad)
@@ -121,14 +124,14 @@ class SafetyFilter:
         """Why no new motion may begin."""
         if state is None or not _is_usable(state):
             return Limit.STALE_POSE
-        if to_s(now_ns - state.stamp_ns) > self._safety.pose_timeout_s:
+        if not _is_fresh(now_ns, state.stamp_ns, self._safety.pose_timeout_s):
             return Limit.STALE_POSE
         if state.phase is not Phase.FLYING:
             return Limit.NOT_IN_CONTROL
         if (
             grid is None
             or grid.epoch != state.epoch
-            or to_s(now_ns - grid.stamp_ns) > self._safety.depth_timeout_s
+            or not _is_fresh(now_ns, grid.stamp_ns, self._safety.depth_timeout_s)
         ):
             return Limit.STALE_MAP
         if task is None or task.status is not TaskStatus.ACTIVE or now_ns - task.stamp_ns > TASK_TIMEOUT_NS:
@@ -136,7 +139,7 @@ class SafetyFilter:
         if (
             plan is None
             or (plan.epoch, plan.task_id) != (state.epoch, task.task_id)
-            or to_s(now_ns - plan.stamp_ns) > self._safety.plan_timeout_s
+            or not _is_fresh(now_ns, plan.stamp_ns, self._safety.plan_timeout_s)
             or not _is_well_formed(plan)
         ):
             return Limit.STALE_PLAN
@@ -150,7 +153,11 @@ class SafetyFilter:
         position_m = position_m + t * (velocity_m_s + t / 2 * acceleration_m_s2)
         if last is not None and last.epoch == state.epoch and last.stamp_ns >= state.start_ns:
             ours = sample(last, now_ns)
-            if math.dist(ours.position_m, position_m) < ANCHOR_TOLERANCE_M:
+            turned_rad = abs(wrap_angle(ours.yaw_rad - state.reference_yaw_rad))
+            if (
+                math.dist(ours.position_m, position_m) < ANCHOR_TOLERANCE_M
+                and turned_rad < ANCHOR_TOLERANCE_RAD
+            ):
                 return ours
         self._last = None
         velocity_m_s = velocity_m_s + t * acceleration_m_s2
@@ -192,6 +199,8 @@ class SafetyFilter:
         if speed_m_s > (timely_m_s := self._timely_speed_m_s()):
             speed_m_s, code = timely_m_s, Limit.LATE_MAP
             blocked_at_m[:] = np.nan
+        if speed_m_s > (roomy_m_s := self._roomy_speed_m_s(start, stray_m, grid)):
+            speed_m_s, code = roomy_m_s, Limit.UNSEEN_SPACE
         # The start is only assumed to be clear, and the camera may yet show that it is not.
         if (
             speed_m_s > START_SPEED_M_S
@@ -227,6 +236,15 @@ class SafetyFilter:
             limit = Limit.OBSTACLE
         return _Wish(wanted_m_s2, look_rad, speed_m_s, limit)
 
+    def _roomy_speed_m_s(self, start: Reference, stray_m: float, grid: LocalMap) -> float:
+        """The speed whose margin fits where the vehicle is, which may be far from the plan."""
+        envelope = self._envelope
+        least_m = envelope.rest_radius_m - BUFFER_M / 2 + stray_m
+        room_m = _room_m(
+            grid, start.position_m, least_m + envelope.radius_per_speed_s * 2 * envelope.speed_m_s
+        )
+        return max((room_m - least_m) / envelope.radius_per_speed_s, guidance.CREEP_M_S)
+
     def _timely_speed_m_s(self) -> float:
         """Late depth, or a slow computer, leaves less time to act on whatever comes into view."""
         timeout_s = self._safety.depth_timeout_s
@@ -234,7 +252,7 @@ class SafetyFilter:
         return self._envelope.speed_m_s * (1 - (1 - LATE_MAP_SHARE) * lateness)
 
     def _motion(
-        self, start: Reference, wish: _Wish, stray_m: float, grid: LocalMap
+        self, now_ns: int, start: Reference, wish: _Wish, stray_m: float, grid: LocalMap
     ) -> tuple[Knots | None, Limit]:
         limit = wish.limit
         # With nowhere to go the QP would edge away from obstacles, in directions that are not in view.
@@ -242,12 +260,35 @@ class SafetyFilter:
             if knots := self._certifier.stop(start, wish.acceleration_m_s2, stray_m, grid):
                 return knots, limit
             limit = Limit.NO_SOLUTION
-            if self._last and (knots := self._certifier.shorter_stop(start, self._last.position_m[-1])):
+            knots = self._last and self._certifier.shorter_stop(start, self._last.position_m[-1])
+            if knots and self._last and self._is_no_worse(now_ns, knots, self._last, grid):
                 return knots, limit
         if start.velocity_m_s.any() or start.acceleration_m_s2.any():
             return None, limit
         still = np.zeros((2, 3))  # A vehicle that has stopped may still turn, to look for a way on.
         return Knots(np.array([0.0, RAMP_S + HOLD_S]), start.position_m + still, still, still), limit
+
+    def _is_no_worse(self, now_ns: int, knots: Knots, last: Trajectory, grid: LocalMap) -> bool:
+        """A shorter stop is vouched for by the last map, and must not swerve into what the new one shows."""
+        shorter = Trajectory(now_ns, grid.epoch, *knots, np.zeros_like(knots.time_s))
+        rooms_m = []
+        for each in (shorter, last):
+            times_ns = range(now_ns, each.stamp_ns + to_ns(each.time_s[-1]) + ROOM_STEP_NS, ROOM_STEP_NS)
+            points_m = [sample(each, at_ns).position_m for at_ns in times_ns]
+            rooms_m.append(
+                min((_room_m(grid, at_m, self._envelope.body_radius_m) for at_m in points_m), default=0.0)
+            )
+        return rooms_m[0] >= rooms_m[1]
+
+
+def _room_m(grid: LocalMap, point_m: Floats, reach_m: float) -> float:
+    """To the nearest voxel that is not free, up to `reach_m`."""
+    point = (point_m - grid.corner_m) / grid.voxel_m
+    return grid.voxel_m * room(grid.cells, point, reach_m / grid.voxel_m, np.empty(3))
+
+
+def _is_fresh(now_ns: int, stamp_ns: int, timeout_s: float) -> bool:
+    return -MAX_EARLY_S <= to_s(now_ns - stamp_ns) <= timeout_s
 
 
 def _is_usable(state: VehicleState) -> bool:
