@@ -260,8 +260,9 @@ class SafetyFilter:
             if knots := self._certifier.stop(start, wish.acceleration_m_s2, stray_m, grid):
                 return knots, limit
             limit = Limit.NO_SOLUTION
-            knots = self._last and self._certifier.shorter_stop(start, self._last.position_m[-1])
-            if knots and self._last and self._is_no_worse(now_ns, knots, self._last, grid):
+            last = self._last
+            knots = self._certifier.shorter_stop(start, last.position_m[-1]) if last else None
+            if last and knots and self._is_no_worse(now_ns, knots, last, grid):
                 return knots, limit
         if start.velocity_m_s.any() or start.acceleration_m_s2.any():
             return None, limit
