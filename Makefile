@@ -12,7 +12,7 @@ demo: .venv/.base
 install: .venv/.all
 
 test: .venv/.all .venv-ros/.built chromium coverage
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses=2 --dist=worksteal
 	$(WITH_ROS) python tests/ros/run.py
 
 test-ros: .venv-ros/.built

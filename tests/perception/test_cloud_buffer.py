@@ -123,13 +123,3 @@ def test_an_obstacle_just_out_of_the_picture_is_not_erased(side):
             rig.look(cable, rpy=(0, 0, side * np.radians(yaw_deg)), frames=8).state(1.25, side * 0.05, 1.55)
             == "occupied"
         )
-
-
-def test_something_at_the_lens_is_not_taken_for_a_false_patch_in_the_sky():
-    def leaf(depth_m):
-        depth_m = depth_m.copy()
-        depth_m[:120, 200:400] = np.nan
-        depth_m[40:80, 280:320] = -np.inf
-        return depth_m
-
-    assert Rig().look(poles()).look(poles(), frames=1, spoil=leaf).grid.stamp_ns == 0

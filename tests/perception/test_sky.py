@@ -100,6 +100,13 @@ def test_a_brief_patch_is_no_obstacle_and_leaves_the_map_fresh(depth_m):
     assert rig.grid.stamp_ns == rig.now_ns
 
 
+def test_a_patch_that_stays_at_the_lens_of_a_moving_vehicle_stops_it():
+    rig = Rig(NAN_SKY).look(FIELD, HOVER_M)
+    for frame in range(12):
+        rig.look(FIELD, np.add(HOVER_M, (0.07 * frame, 0, 0)), frames=1, spoil=patch_at(-np.inf))
+    assert rig.grid.stamp_ns == 0
+
+
 def test_a_patch_that_stays_is_an_obstacle_until_the_sky_is_seen_through_it():
     rig = Rig(NAN_SKY).look(FIELD, HOVER_M, frames=20, spoil=patch_at(1.95))
     assert rig.state(2.05, 0.02, 3.15) == "occupied"

@@ -18,7 +18,7 @@ from uav_planner.sim import world_shapes
 from uav_planner.sim.flight import write_outputs
 from uav_planner.sim.scenario import build_scenario
 from uav_planner.sim.simulator import Outcome
-from uav_planner.sim.strokes import StrokeRecord, StrokeScript
+from uav_planner.sim.strokes import Drawn, StrokeRecord, StrokeScript
 from uav_planner.sim.world import World
 
 AHEAD = np.array([[0.5, 1.0], [0.5, 0.5]])
@@ -92,7 +92,7 @@ def test_a_script_sees_the_true_pose_and_may_draw_again_after_a_refusal():
 
     def draw(position_m, yaw_rad, earlier):
         seen.append((position_m[0], yaw_rad, len(earlier)))
-        return AHEAD if position_m[0] < 0.5 else None
+        return Drawn(AHEAD) if position_m[0] < 0.5 else None
 
     result, _, _ = fly_strokes(REFUSED, WHOLE, strokes=StrokeScript(draw, 4), yaw_deg=30)
     assert result.summary["reason"] == "flew 1 of 2 strokes; stroke 1: a wall"

@@ -10,7 +10,7 @@ from uav_planner.core.config import Config
 from uav_planner.core.messages import Cloud, DepthFrame, Phase, VehicleState
 from uav_planner.core.stage import Inputs
 from uav_planner.core.units import to_ns
-from uav_planner.perception.false_patches import FalsePatches
+from uav_planner.perception.false_patches import PROOF_NS, FalsePatches
 from uav_planner.perception.rolling_map import CLOUD_PERIOD_S, RollingMap
 from uav_planner.perception.sky import with_sky
 
@@ -24,7 +24,7 @@ class CloudBuffer:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._map: RollingMap | None = None
-        self._frame_ns = self._seen_ns = self._cloud_ns = self._start_ns = 0
+        self._frame_ns = self._seen_ns = self._at_lens_ns = self._cloud_ns = self._start_ns = 0
         self._patches = FalsePatches(config.map.voxel_m, config.camera.trusted_range_m)
         self._stood_at_m = -math.inf  # The height.
 
@@ -61,7 +61,9 @@ class CloudBuffer:
 
     def _add(self, grid: RollingMap, frame: DepthFrame) -> None:
         camera, with_sky_m = self._config.camera, None
-        lens_is_blocked = _count_within(frame, camera.lens_range_m) > 0  # Which no patch filter may hide.
+        # What is stuck to the lens moves with it, so it never proves itself by staying in one voxel.
+        is_at_lens = _count_within(frame, camera.lens_range_m) > 0
+        self._at_lens_ns = (self._at_lens_ns or frame.stamp_ns) if is_at_lens else 0
         if np.isnan(frame.depth_m).any():
             with_sky_m = with_sky(frame, camera.trusted_range_m)
             unproven = self._patches.unproven(frame)
@@ -70,7 +72,8 @@ class CloudBuffer:
             if with_sky_m is not None:
                 with_sky_m.put(unproven, np.nan)
         grid.add(frame, with_sky_m)
-        if lens_is_blocked:
+        has_lasted = frame.stamp_ns - self._at_lens_ns >= PROOF_NS
+        if is_at_lens and (has_lasted or _count_within(frame, camera.lens_range_m)):
             # Stale at once. As voxels, an obstacle at the lens could never be seen through.
             self._seen_ns = 0
         elif np.count_nonzero(frame.depth_m > 0) >= BLIND_SHARE * frame.depth_m.size:
