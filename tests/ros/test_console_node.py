@@ -49,7 +49,7 @@ def test_a_stroke_is_previewed_and_flown_and_ctrl_c_cancels_it(ros, tmp_path):
         try:
             line = next(line for line in process.stdout if line.startswith("Console: "))
             asyncio.run(session(line.split()[1], process))
-            wait_until(lambda: len(exchange()) == 3)
+            wait_until(lambda: Action.CANCEL in actions(exchange()))
         finally:
             process.kill()
             node.destroy_node()

@@ -141,7 +141,7 @@ def graph(ros, course, tmp_path_factory):
 def station(graph):
     """The same, with the vehicle hovering."""
     if graph.says("vehicle").startswith("disarmed"):
-        assert graph.call("take_off").success
+        graph.wait_until(lambda: graph.call("take_off").success)  # Refused until the camera is up to speed.
     graph.wait_until(lambda: graph.says("vehicle").startswith("flying") and graph.speed_m_s < 0.15)
     return graph
 

@@ -7,6 +7,7 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from uav_planner.sim.simulator import FlightResult
 
 RECORDINGS_DIR = "recordings"
+
+DRILL_WIDTH_PX = 160
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,6 +64,8 @@ def run(args: argparse.Namespace) -> int:
     args.fault = [each for each in args.fault if isinstance(each, Fault)]
     _check_exercise(args, outages)
     scenario = scenario_from(args, supervised=True)
+    if args.drill is not None:
+        scenario = _with_small_images(scenario)
 
     from uav_planner.nodes.simulator_node import Control, fly_in_real_time
 
@@ -71,9 +76,19 @@ def run(args: argparse.Namespace) -> int:
         place = "a private network" if private else f"DDS domain {graph.SIM_DOMAIN_ID} on this computer"
         print(f"Starting {len(commands)} nodes in {place}", file=sys.stderr)
         with Supervisor(commands) as supervisor, sim.showing_progress(scenario) as show:
+            if args.drill is not None:
+                # This process is also PX4, which a frozen reader of shared memory would hold up for a second.
+                os.environ.update(graph.node_environment(graph.BRIDGE))
             control = Control(supervisor, outages, _exercise(args, supervisor.names))
             result = fly_in_real_time(scenario, control=control, on_progress=show)
     return conclude(result, scenario, args.out)
+
+
+def _with_small_images(scenario: Scenario) -> Scenario:
+    """Small enough to cross UDP whole."""
+    camera = scenario.config.sim.camera
+    size = {"width": DRILL_WIDTH_PX, "height": round(DRILL_WIDTH_PX * camera.height / camera.width)}
+    return replace(scenario, config=scenario.config.overlaid({"sim": {"camera": size}}))
 
 
 def _check_exercise(args: argparse.Namespace, outages: list[Outage]) -> None:

@@ -10,11 +10,11 @@ from uav_planner.core.units import to_ns
 from uav_planner.nodes import px4_edge
 from uav_planner.nodes.other_writers import OtherWriters
 from uav_planner.nodes.ports import Outlet
-from uav_planner.nodes.process import STALL_NS
 from uav_planner.nodes.px4_inlets import SURVEY_PERIOD_S, Px4Inlets
 from uav_planner.nodes.px4_monitor import REQUIRED
 from uav_planner.nodes.stage_node import StageNode
 from uav_planner.nodes.topics import topic_for
+from uav_planner.px4.telemetry import STALL_NS
 from uav_planner.runtime.wiring import StageSpec
 
 

@@ -16,7 +16,9 @@ from rclpy.signals import SignalHandlerOptions
 from uav_planner.core.units import to_ns
 
 NAMESPACE = "/uav_planner"
-STALL_NS = to_ns(0.7)  # Under the 1 s after which PX4 acts on a lost heartbeat.
+STALL_NS = to_ns(
+    0.7
+)  # By then the filter has stopped the vehicle. The bridge has a shorter limit of its own.
 WAKING_NS = to_ns(4.0)  # A reliable sender takes up to 3 s to send again what a stalled reader missed.
 _LONGEST_WAIT_S = 0.2
 

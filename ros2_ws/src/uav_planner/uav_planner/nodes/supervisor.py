@@ -16,7 +16,7 @@ _prctl = ctypes.CDLL(None).prctl
 class Supervisor:
     def __init__(self, commands: Mapping[str, Sequence[str]]) -> None:
         self.names = tuple(commands)
-        self._commands = commands
+        self._commands, self._environment = commands, dict(os.environ)
         self._killed: list[subprocess.Popen[bytes]] = []
         self._running: dict[str, subprocess.Popen[bytes]] = {}
 
@@ -46,6 +46,7 @@ class Supervisor:
             # In a session of its own, a node does not hear the terminal's Ctrl-C while it is still importing.
             self._running[name] = subprocess.Popen(
                 self._commands[name],
+                env=self._environment,
                 stdin=subprocess.DEVNULL,
                 start_new_session=True,
                 preexec_fn=partial(_die_with, os.getpid()),
