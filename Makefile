@@ -4,14 +4,19 @@ PIP_INSTALL := -m pip install --quiet --disable-pip-version-check
 WITH_ROS := tests/ros/with_ros.sh
 APT_GET := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -qq
 
-.PHONY: demo install test test-ros coverage mutants lint sim-ros messages chromium
+.PHONY: demo install set-up test test-ros coverage mutants lint sim-ros messages chromium
 
 demo: .venv/.base
 	.venv/bin/uav-planner sim --world clutter:1 --max-speed 3 --out out/demo
 
 install: .venv/.all
 
-test: .venv/.all .venv-ros/.built chromium coverage
+# Side by side, since each spends minutes on one core.
+set-up:
+	$(MAKE) --jobs=3 .venv/.all .venv-ros/.built chromium
+
+test: set-up
+	$(MAKE) coverage
 	.venv/bin/pytest --numprocesses=2 --dist=worksteal
 	$(WITH_ROS) python tests/ros/run.py
 
